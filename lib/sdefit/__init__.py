@@ -1,0 +1,70 @@
+"""Learn a diffusion dX = b(X)dt + σ(X)dW from data by projection least squares.
+
+[C] is Comte, *From regression function to diffusion drift estimation in nonparametric setting*.
+[CM] is Comte and Marie, *Nonparametric estimation of the transition density function for
+diffusion processes*. Chapters are those of the sdefit book.
+"""
+
+from .bases import (
+    Basis,
+    Cosine,
+    Haar,
+    Hermite,
+    Histogram,
+    Laguerre,
+    Legendre,
+    PiecewisePolynomial,
+    Trigonometric,
+)
+from .estimators import fit_drift, fit_regression, fit_volatility
+from .fitted import FittedFunction
+from .inputs import increments
+from .nested import NestedLeastSquares, least_squares
+from .models import (
+    CoxIngersollRoss,
+    Diffusion,
+    Model,
+    OrnsteinUhlenbeck,
+    TanhOrnsteinUhlenbeck,
+    double_well,
+)
+from .projection import ProjectionFit
+from .quotients import fit_density, fit_quotient
+from .selection import Penalised, Selection
+from .stability import Stability, empirical_gram, gram, inverse_norm, leverage, trace_term
+
+__all__ = [
+    "Basis",
+    "Cosine",
+    "CoxIngersollRoss",
+    "Diffusion",
+    "FittedFunction",
+    "Haar",
+    "Hermite",
+    "Histogram",
+    "Laguerre",
+    "Legendre",
+    "Model",
+    "NestedLeastSquares",
+    "OrnsteinUhlenbeck",
+    "Penalised",
+    "PiecewisePolynomial",
+    "ProjectionFit",
+    "Selection",
+    "Stability",
+    "TanhOrnsteinUhlenbeck",
+    "Trigonometric",
+    "double_well",
+    "empirical_gram",
+    "fit_density",
+    "fit_drift",
+    "fit_quotient",
+    "fit_regression",
+    "fit_volatility",
+    "gram",
+    "increments",
+    "inverse_norm",
+    "least_squares",
+    "leverage",
+    "trace_term",
+]

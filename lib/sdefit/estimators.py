@@ -1,0 +1,92 @@
+"""The regression function, the drift and the volatility: by default, or as published."""
+
+from typing import Any
+
+from .bases import Basis
+from .fitted import FittedFunction
+from .inputs import as_paths, as_sample
+from .pairs import Chunk
+from .projection import project
+from .selection import Penalised
+from .stability import Stability
+
+
+def fit_regression(
+    x: Any,
+    y: Any,
+    *,
+    basis: Basis | None = None,
+    dimension: int | Penalised | None = None,
+    truncate: Stability | bool = False,
+) -> FittedFunction:
+    """Estimate b in Y = b(X) + σ(X)·ε (chapters 3, 7).
+
+    Parameters
+    ----------
+    x, y
+        Two columns of numbers. A row with a NaN is left out.
+    basis, dimension
+        Leave both out for the default. Otherwise the fit is b̂_m of (5) in [C], on the raw x, in
+        the dimension given or chosen by a `Penalised` rule.
+    truncate
+        Return 0 unless this stability condition holds. True takes (16) of [C].
+    """
+    source = as_sample(x, y)
+    return project("regression", source, 1.0, basis, dimension, truncate)
+
+
+def fit_drift(
+    data: Any,
+    dt: float | None = None,
+    *,
+    times: Any = None,
+    basis: Basis | None = None,
+    dimension: int | Penalised | None = None,
+    truncate: Stability | bool = False,
+) -> FittedFunction:
+    """Estimate b in dX = b(X)dt + σ(X)dW (chapters 6, 7).
+
+    Parameters
+    ----------
+    data
+        One path, paths × time, a list of paths, a Series, or a DataFrame with a path in each
+        column. NaN, or a row absent from a pandas index, is a gap that no increment bridges.
+    dt
+        The length of one step, in your unit of time.
+    times
+        In place of `dt`, for uneven steps: the time of each value, as one array for all paths or
+        one for each.
+    basis, dimension
+        Leave both out for the default. Otherwise the fit is the least squares regression of
+        (X_{(i+1)Δ} − X_{iΔ})/Δ on the raw X_{iΔ}, in the dimension given or chosen by a
+        `Penalised` rule.
+    truncate
+        Return 0 unless this stability condition holds. True takes (23) of [C] in practical form.
+    """
+    paths = as_paths(data, dt, times)
+    return project("drift", paths.increments, paths.dt, basis, dimension, truncate)
+
+
+def fit_volatility(
+    data: Any,
+    dt: float | None = None,
+    *,
+    times: Any = None,
+    basis: Basis | None = None,
+    dimension: int | Penalised | None = None,
+    truncate: Stability | bool = False,
+) -> FittedFunction:
+    """Estimate σ (not σ²) in dX = b(X)dt + σ(X)dW (chapters 6, 7).
+
+    The arguments are those of `fit_drift`. The default is always positive. With a basis, the fit
+    is the root of the positive part of the regression of (X_{(i+1)Δ} − X_{iΔ})²/Δ on X_{iΔ}.
+    """
+    paths = as_paths(data, dt, times)
+    return project(
+        "volatility",
+        lambda: (Chunk(x, y * y * step, step) for x, y, step in paths.increments()),
+        paths.dt,
+        basis,
+        dimension,
+        truncate,
+    )

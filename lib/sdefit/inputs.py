@@ -1,0 +1,237 @@
+"""Data as people hold it, turned into paths or refused with the reason (chapter 12)."""
+
+import re
+import sys
+from collections.abc import Callable, Iterable
+from functools import partial
+from numbers import Number
+from typing import Any
+
+import numpy as np
+
+from .arguments import Array, positive
+from .pairs import CHUNK, Paths, Source, complete
+from .timestamps import in_time_order, positions
+
+LONGEST_GAP = 1000
+"""An absence of more steps than this cuts a path in two, rather than being filled with NaN."""
+
+Named = tuple[str, np.ndarray, Any]
+"""A path's name for messages, its values, and its pandas index if it has one."""
+
+
+def as_paths(data: Any, dt: float | None, times: Any = None) -> Paths:
+    """Read `data` with steps `dt`, or at the given `times`, as every fit does (chapter 12)."""
+    if (dt is None) == (times is None):
+        raise ValueError(
+            "Give either dt, the length of one step in your unit of time (1/12 for monthly data "
+            "in years), or times, the time of each value."
+        )
+    if times is None:
+        dt = positive("dt, the length of one step in your unit of time,", dt)
+    named = _split(data, ordered=times is None)
+    if dt is not None:
+        paths = Paths(tuple(piece for path in named for piece in _fill_gaps(path)), dt)
+    else:
+        paths = _at_times(named, times)
+    _screen(lambda: (end for chunk in paths.pairs() for end in chunk[:2]), named, is_path=True)
+    return paths
+
+
+def as_sample(x: Any, y: Any) -> Source:
+    """Read the two columns of a regression, leaving out rows with a missing value."""
+    if _is_pandas(x) and _is_pandas(y) and not x.index.equals(y.index):
+        raise ValueError("x and y have different indexes. Align them: x, y = x.align(y).")
+    xs, ys = _column(x, "x"), _column(y, "y")
+    if len(xs) != len(ys):
+        raise ValueError(f"x has {len(xs)} values and y has {len(ys)}. Give one y for each x.")
+    source = partial(complete, xs, ys)
+    _screen(lambda: (chunk.x for chunk in source()), [("x", xs, None)], is_path=False)
+    _screen(lambda: (chunk.y for chunk in source()), [("y", ys, None)], is_path=False)
+    return source
+
+
+def increments(data: Any, dt: float | None = None, *, times: Any = None) -> tuple[Array, Array]:
+    """The arrays X_{iΔ} and Y_{iΔ} = (X_{(i+1)Δ} − X_{iΔ})/Δ of (2) in [C] (chapter 1)."""
+    chunks = list(as_paths(data, dt, times).increments())
+    return np.concatenate([c.x for c in chunks]), np.concatenate([c.y for c in chunks])
+
+
+def _is_pandas(data: Any) -> bool:
+    pandas = sys.modules.get("pandas")
+    return pandas is not None and isinstance(data, pandas.Series | pandas.DataFrame)
+
+
+def _place(name: str, row: Any, index: Any) -> str:
+    return f"{name}, at {f'position {row}' if index is None else index[row]}"
+
+
+def _numbers(values: Any, name: str) -> np.ndarray:
+    """The values as an array of real numbers, not copied if they already are one."""
+    index = values.index if _is_pandas(values) else None
+    if index is not None and not all(isinstance(t, np.dtype) for t in np.ravel(values.dtypes)):
+        values = values.to_numpy(dtype=object, na_value=np.nan)
+    if np.ma.isMaskedArray(values):
+        values = values.astype(float if values.dtype.kind in "iuf" else object).filled(np.nan)
+    array = np.asarray(values)
+    if array.dtype.kind in "iuf":
+        return array
+    array = np.asarray(values, dtype=object) if array.dtype.kind in "US" else array
+    missing = (None, getattr(sys.modules.get("pandas"), "NA", None))
+    result = np.full(array.shape, np.nan)
+    strangers = []
+    for where, value in np.ndenumerate(array):
+        if isinstance(value, Number) and not isinstance(value, bool | complex | np.timedelta64):
+            result[where] = value
+        elif not any(value is marker for marker in missing):
+            strangers.append((where, value))
+    if strangers:
+        # In a column read as text, the culprit is the entry that does not look like a number.
+        culprits = (s for s in strangers if not re.fullmatch(r"\s*-?\d*\.?\d+\s*", str(s[1])))
+        where, value = next(culprits, strangers[0])
+        raise ValueError(
+            f"Found {value!r}, which is not a real number, in "
+            f"{_place(name, where[0] if where else 0, index)}. If it marks a missing value, make "
+            "it NaN (read_csv has na_values=); convert text with pd.to_numeric; move dates to the "
+            "index."
+        )
+    return result
+
+
+def _column(values: Any, name: str) -> np.ndarray:
+    array = _numbers(values, name)
+    if array.ndim == 2 and array.shape[1] == 1:
+        array = array[:, 0]
+    if array.ndim != 1:
+        raise ValueError(f"{name} must be one column of numbers, not of shape {array.shape}.")
+    return array
+
+
+def _split(data: Any, ordered: bool, name: str = "the data") -> list[Named]:
+    """One entry for each path in `data`; pandas rows are put in time order if `ordered`."""
+    if _is_pandas(data):
+        data = in_time_order(data) if ordered and len(data) else data
+        columns = [(name, data)]
+        if data.ndim == 2:
+            columns = [(f"column {label!r}", column) for label, column in data.items()]
+        named = [(label, _column(column, label), data.index) for label, column in columns]
+        for label, values, _ in named if len(named) > 1 else ():
+            if len(values) > 20 and np.all(values[1:] >= values[:-1]) and values[-1] > values[0]:
+                raise ValueError(
+                    f"Each column is read as a path, but {label} never falls, like a clock. "
+                    "Make it the index with set_index, or leave it out."
+                )
+        return named
+    if isinstance(data, list | tuple) and len(data) and np.ndim(data[0]) > 0:
+        return [p for i, path in enumerate(data) for p in _split(path, ordered, f"path {i}")]
+    array = _numbers(data, name)
+    if array.ndim == 2 and array.shape[1] != 1:
+        _refuse_time_by_paths(array)
+        return [(f"path {i}", path, None) for i, path in enumerate(array)]
+    if array.ndim not in (1, 2):
+        raise ValueError(
+            f"Give one path, paths × time, or a list of paths; {name} has shape {array.shape}."
+        )
+    return [(name, array.ravel() if array.ndim == 2 else array, None)]
+
+
+def _refuse_time_by_paths(array: np.ndarray) -> None:
+    corner = np.asarray(array[:500, :500], dtype=float)
+    corner = np.where(np.isfinite(corner), corner, np.nan)
+    down, along = (np.abs(np.diff(corner, axis=axis)) for axis in (0, 1))
+    down, along = down[~np.isnan(down)], along[~np.isnan(along)]
+    if len(array) >= 10 and down.size and along.size and 0 < down.mean() < 0.7 * along.mean():
+        raise ValueError(
+            f"The array of shape {array.shape} changes far less down its columns than along its "
+            "rows, so it looks like time × paths. Each row must be a path: pass data.T (or "
+            "list(data), if the rows are paths after all)."
+        )
+
+
+def _fill_gaps(path: Named) -> list[np.ndarray]:
+    """The path with NaN for each row that its index skips."""
+    _, values, index = path
+    if index is None or not len(values):
+        return [values]
+    position = positions(index)
+    if position[-1] == len(values) - 1:
+        return [values]
+    cuts = np.flatnonzero(np.diff(position) > LONGEST_GAP) + 1
+    pieces = []
+    for part, where in zip(np.split(values, cuts), np.split(position, cuts)):
+        pieces.append(np.full(where[-1] - where[0] + 1, np.nan))
+        pieces[-1][where - where[0]] = part
+    return pieces
+
+
+def _at_times(named: list[Named], times: Any) -> Paths:
+    shared = not len(times) or np.ndim(next(iter(times))) == 0
+    clocks = [times] * len(named) if shared else list(times)
+    if len(clocks) != len(named):
+        raise ValueError(f"There are {len(named)} paths but {len(clocks)} arrays of times.")
+    values, ordered = [], []
+    for (name, path, _), given in zip(named, clocks):
+        clock = np.asarray(given)
+        if clock.dtype.kind not in "iuf" or clock.shape != path.shape:
+            raise ValueError(
+                f"times must hold one number, in your unit of time, for each of the {len(path)} "
+                f"values of {name}; it has shape {clock.shape} and type {clock.dtype}. For dates, "
+                "use (dates - dates.min()) / pd.Timedelta(days=365.25)."
+            )
+        if not np.isfinite(clock).all():
+            row = np.argmin(np.isfinite(clock))
+            raise ValueError(f"The time of {_place(name, row, None)}, is missing. Drop that row.")
+        order = np.argsort(clock)
+        clock = clock[order].astype(float)
+        if (repeated := np.diff(clock) == 0).any():
+            raise ValueError(
+                f"The time {clock[np.argmax(repeated)]:g} is repeated in {name}. Keep one value "
+                "for each time, or give each path its own array."
+            )
+        values.append(path[order])
+        ordered.append(clock)
+    steps = np.concatenate([np.diff(clock) for clock in ordered])
+    return Paths(tuple(values), float(steps.mean()) if steps.size else 1.0, tuple(ordered))
+
+
+def _screen(chunks: Callable[[], Iterable[Array]], named: list[Named], is_path: bool) -> None:
+    """Refuse values that are absent, infinite, constant, or a code for a missing value."""
+
+    def place_of(value: float) -> str:
+        for name, values, index in named:
+            for start in range(0, len(values), CHUNK):
+                if (hits := values[start : start + CHUNK] == value).any():
+                    return _place(name, start + int(np.argmax(hits)), index)
+        raise AssertionError("an extreme value comes from the data")
+
+    extremes = np.array([(chunk.min(), chunk.max(), len(chunk)) for chunk in chunks()])
+    if not len(extremes):
+        needed = "two values in a row on one path" if is_path else "a row with both x and y"
+        raise ValueError(f"Too little data: there is no pair to learn from, which takes {needed}.")
+    low, high = extremes[:, 0].min(), extremes[:, 1].max()
+    for value in (low, high):
+        if np.isinf(value):
+            raise ValueError(f"Found an infinite value in {place_of(value)}. Make it NaN.")
+    if low == high:
+        raise ValueError(
+            f"{named[0][0] if len(named) == 1 else 'The data'} is constant: every value is "
+            f"{low:g}, so there is nothing to learn. Check that it is the right column."
+        )
+    for row, chunk in zip(extremes, chunks()):
+        if row[0] == low or row[1] == high:
+            rest = chunk[(chunk > low) & (chunk < high)]
+            row[:2] = rest.min(initial=np.inf), rest.max(initial=-np.inf)
+    rest_low, rest_high = extremes[:, 0].min(), extremes[:, 1].max()
+    if rest_high <= rest_low or extremes[:, 2].sum() < 40:
+        return
+    for value, distance in ((low, rest_low - low), (high, high - rest_high)):
+        is_code = re.fullmatch(r"-?9{2,}(\.9+)?", f"{value:.7g}") or abs(value) >= 1e20
+        # A continuous path cannot leap far beyond everything else; a regression variable can.
+        allowed = 0.5 if is_code else 5 if is_path else np.inf
+        if distance > allowed * (rest_high - rest_low):
+            raise ValueError(
+                f"The value {value:.10g} in {place_of(value)}, is far from all others "
+                f"({rest_low:.4g} to {rest_high:.4g}) and looks like a code for a missing value. "
+                f"Make it NaN: np.where(data == {value:.10g}, np.nan, data), or "
+                f"data.replace({value:.10g}, np.nan) in pandas."
+            )
