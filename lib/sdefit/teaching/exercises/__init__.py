@@ -1,0 +1,1 @@
+"""The checks behind the code exercises: one module a chapter, and one for the projects."""
