@@ -19,7 +19,6 @@ from .bases import (
 from .estimators import fit_drift, fit_regression, fit_volatility
 from .fitted import FittedFunction
 from .inputs import increments
-from .nested import NestedLeastSquares, least_squares
 from .models import (
     CoxIngersollRoss,
     Diffusion,
@@ -28,6 +27,7 @@ from .models import (
     TanhOrnsteinUhlenbeck,
     double_well,
 )
+from .nested import NestedLeastSquares, least_squares
 from .projection import ProjectionFit
 from .quotients import fit_density, fit_quotient
 from .selection import Penalised, Selection

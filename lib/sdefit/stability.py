@@ -31,12 +31,15 @@ def gram(basis: Basis, m: int, density: Function, on: tuple[float, float] | None
         matters = np.flatnonzero(size > 1e-30 * size.max())
         low, high = probe[max(matters[0] - 1, 0)], probe[min(matters[-1] + 1, len(probe) - 1)]
     # A multiple of m panels, so that the jumps of a piecewise basis fall between panels.
-    edges = np.linspace(low, high, m * (512 // m + 1) + 1)
+    fractions = np.linspace(0, 1, m * (512 // m + 1) + 1)
+    if np.isfinite(basis.support[0]) and np.isinf(basis.support[1]):
+        fractions = fractions**2  # on a half-line the functions oscillate fastest near the end
+    edges = low + (high - low) * fractions
     nodes, weights = leggauss(12)
-    half = (edges[1] - edges[0]) / 2
+    half = np.diff(edges)[:, None] / 2
     x = (edges[:-1, None] + half * (nodes + 1)).ravel()
     design = basis(x, m)
-    return (design.T * (np.tile(half * weights, len(edges) - 1) * density(x))) @ design
+    return (design.T * ((half * weights).ravel() * density(x))) @ design
 
 
 def inverse_norm(gram: Array) -> float:
