@@ -32,6 +32,7 @@ from .projection import ProjectionFit
 from .quotients import fit_density, fit_quotient
 from .selection import Penalised, Selection
 from .stability import Stability, empirical_gram, gram, inverse_norm, leverage, trace_term
+from .transition.law import TransitionDensity
 
 __all__ = [
     "Basis",
@@ -53,6 +54,7 @@ __all__ = [
     "Selection",
     "Stability",
     "TanhOrnsteinUhlenbeck",
+    "TransitionDensity",
     "Trigonometric",
     "double_well",
     "empirical_gram",
