@@ -1,0 +1,38 @@
+format: jb-book
+root: book/index
+parts:
+  - caption: Least squares on a basis
+    numbered: 1
+    chapters:
+      - file: book/01_paths
+      - file: book/02_bases
+      - file: book/03_least_squares
+      - file: book/04_stability
+      - file: book/05_unequal_noise
+  - caption: Drift and volatility
+    numbered: 1
+    chapters:
+      - file: book/06_drift
+      - file: book/07_selection
+  - caption: The transition density
+    numbered: 1
+    chapters:
+      - file: book/08_transition
+      - file: book/09_two_directions
+      - file: book/10_equations_and_options
+  - caption: Real data
+    numbered: 1
+    chapters:
+      - file: book/11_real_records
+      - file: book/12_trust
+  - caption: Going further
+    chapters:
+      - file: book/projects
+      - file: book/teaching
+  - caption: Appendices
+    chapters:
+      - file: book/notation
+      - file: book/sources
+      - file: book/api
+      - file: book/benchmarks
+      - file: book/bibliography

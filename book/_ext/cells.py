@@ -1,0 +1,89 @@
+"""Dress the cells of a plain notebook for the site, by their tags and metadata."""
+
+import base64
+import hashlib
+import html
+import io
+import re
+from pathlib import Path
+
+import nbformat
+from docutils import nodes
+from PIL import Image
+from sphinx.application import Sphinx
+
+BOXES = {"objectives", "theorem", "try", "note", "exercise"}
+FOLDS = {"proof", "solution"}
+SOLUTION = re.compile(r"^( *)### BEGIN SOLUTION\n(.*?)^ *### END SOLUTION\n?", re.M | re.S)
+BLANK = r"\1# YOUR CODE HERE\n\1raise NotImplementedError\n"
+INLINE_PNG = re.compile(r'<img src="data:image/png;base64,([^"]+)"')
+SHOWN_SCALE = 0.75  # a figure 7 inches wide, at 140 dots an inch, fills the column
+
+
+def box(tag: str, source: str, code: str = "") -> str:
+    """Wrap a cell, whose first paragraph is its title. Blank lines keep the inside Markdown."""
+    title, _, body = source.strip().partition("\n\n")
+    outer, inner = ("details", "summary") if tag in FOLDS else ("div", "header")
+    parts = [f'<{outer} class="box {tag}"><{inner}>', title, f"</{inner}>", code, body]
+    return "\n\n".join([*parts, f"</{outer}>"])
+
+
+def image_tag(app: Sphinx, docname: str, png: str, alt: str) -> str:
+    """Save a picture as a small file, and return the start of the tag that shows it."""
+    name = f"_images/{hashlib.sha256(png.encode()).hexdigest()[:16]}.webp"
+    path = Path(app.outdir, name)
+    image = Image.open(io.BytesIO(base64.b64decode(png)))
+    if not path.exists():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        image.convert("RGB").save(path, quality=70, method=6)
+    width, height = (round(SHOWN_SCALE * side) for side in image.size)
+    source = "../" * docname.count("/") + name
+    return f'<img src="{source}" width="{width}" height="{height}" alt="{html.escape(alt)}"'
+
+
+def save_pictures(app: Sphinx, docname: str, cell: nbformat.NotebookNode) -> None:
+    alt = cell.metadata.get("alt", "")
+    for output in cell.outputs:
+        data = output.get("data", {})
+        if "image/png" in data:
+            tag = image_tag(app, docname, data.pop("image/png"), alt)
+            data["text/html"] = f'{tag} class="plot">'
+        elif "text/html" in data:
+            data["text/html"] = INLINE_PNG.sub(
+                lambda match: image_tag(app, docname, match[1], alt), data["text/html"]
+            )
+
+
+def dress(app: Sphinx, docname: str, source: list[str]) -> None:
+    if Path(app.env.doc2path(docname)).suffix != ".ipynb":
+        return
+    notebook = nbformat.reads(source[0], 4)
+    filled = ""  # an answer waits here for the fold of its solution
+    for cell in notebook.cells:
+        tags = set(cell.metadata.get("tags", []))
+        if cell.cell_type == "code":
+            if "answer" in tags:
+                code = SOLUTION.sub(r"\2", cell.source).rstrip()
+                filled += f"```python\n{code}\n```\n"
+                cell.source = SOLUTION.sub(BLANK, cell.source).rstrip()
+            if tags & {"answer", "check"}:
+                cell.outputs = []  # they came from the filled answer, and the page shows the blank
+            save_pictures(app, docname, cell)
+        elif "solution" in tags:
+            cell.source, filled = box("solution", cell.source, filled), ""
+        elif kinds := tags & (BOXES | FOLDS):
+            cell.source = box(min(kinds), cell.source)
+    source[0] = nbformat.writes(notebook)
+
+
+def keep_formulas_as_written(app: Sphinx, doctree: nodes.document) -> None:
+    r"""Sphinx would put a formula of several lines in a split environment, where \tag fails."""
+    for formula in doctree.findall(nodes.math_block):
+        if not formula.get("nowrap"):
+            formula["nowrap"] = True
+            formula[:] = [nodes.Text(rf"\[{formula.astext()}\]")]
+
+
+def setup(app: Sphinx) -> None:
+    app.connect("source-read", dress)
+    app.connect("doctree-read", keep_formulas_as_written)
