@@ -8,6 +8,7 @@ from .inputs import as_paths, as_sample
 from .pairs import Chunk
 from .projection import project
 from .selection import Penalised
+from .smoothing import default_coefficients, default_regression
 from .stability import Stability
 
 
@@ -32,6 +33,8 @@ def fit_regression(
         Return 0 unless this stability condition holds. True takes (16) of [C].
     """
     source = as_sample(x, y)
+    if basis is None and dimension is None and not truncate:
+        return default_regression(source)
     return project("regression", source, 1.0, basis, dimension, truncate)
 
 
@@ -64,6 +67,8 @@ def fit_drift(
         Return 0 unless this stability condition holds. True takes (23) of [C] in practical form.
     """
     paths = as_paths(data, dt, times)
+    if basis is None and dimension is None and not truncate:
+        return default_coefficients(paths)[0]
     return project("drift", paths.increments, paths.dt, basis, dimension, truncate)
 
 
@@ -82,6 +87,8 @@ def fit_volatility(
     is the root of the positive part of the regression of (X_{(i+1)Δ} − X_{iΔ})²/Δ on X_{iΔ}.
     """
     paths = as_paths(data, dt, times)
+    if basis is None and dimension is None and not truncate:
+        return default_coefficients(paths)[1]
     return project(
         "volatility",
         lambda: (Chunk(x, y * y * step, step) for x, y, step in paths.increments()),

@@ -34,7 +34,7 @@ def as_paths(data: Any, dt: float | None, times: Any = None) -> Paths:
         paths = Paths(tuple(piece for path in named for piece in _fill_gaps(path)), dt)
     else:
         paths = _at_times(named, times)
-    _screen(lambda: (end for chunk in paths.pairs() for end in chunk[:2]), named, is_path=True)
+    _screen(paths.states, named, is_path=True)
     return paths
 
 

@@ -38,6 +38,12 @@ def complete(x: np.ndarray, y: np.ndarray, step: Array | float = 1.0) -> Iterato
             yield Chunk(xs, ys, steps)
 
 
+def extent(arrays: Iterable[Array]) -> tuple[float, float]:
+    """The lowest and the highest value in any of the arrays."""
+    lows, highs = zip(*((values.min(), values.max()) for values in arrays))
+    return float(min(lows)), float(max(highs))
+
+
 @dataclass(frozen=True, eq=False)
 class Paths:
     """Paths in time order, NaN where a value is missing; never written to (chapter 1).
@@ -76,6 +82,11 @@ class Paths:
             return complete(*ends(self.values), lag * self.dt)
         before, after = ends(self.times)
         return complete(*ends(self.values), after - before)
+
+    def states(self) -> Iterator[Array]:
+        """Chunks of the values that begin or end an increment."""
+        for x, y, _ in self.pairs():
+            yield from (x, y)
 
     def increments(self) -> Iterator[Chunk]:
         """The regression data (X_{iΔ}, Y_{iΔ}), Y_{iΔ} = (X_{(i+1)Δ} − X_{iΔ})/Δ: (2) of [C]."""

@@ -10,7 +10,7 @@ from .arguments import Array, freeze
 from .bases import Basis
 from .fitted import FittedFunction, curve_length
 from .nested import NestedLeastSquares
-from .pairs import Chunk, Source
+from .pairs import Chunk, Source, extent
 from .selection import Penalised, Selection
 from .stability import Stability
 
@@ -109,8 +109,7 @@ def project(
         coefficients, inverse = solved.coefficients(m), solved.inverse_factor(m)
         spread, axes = np.linalg.eigh(_noise_gram(source, basis, inverse, coefficients))
         root = inverse @ axes * np.sqrt(np.maximum(spread, 0) / solved.count)
-    ends = np.array([(chunk.x.min(), chunk.x.max()) for chunk in source()])
-    observed = float(ends.min()), float(ends.max())
+    observed = extent(chunk.x for chunk in source())
     return ProjectionFit(
         quantity,
         basis,
