@@ -78,9 +78,10 @@ def run_notebooks(app: Sphinx, env: BuildEnvironment, docnames: list[str]) -> No
 
 def insert_outputs(app: Sphinx, docname: str, source: list[str]) -> None:
     if result := app.executed.get(docname):  # type: ignore[attr-defined]
-        notebook = nbformat.reads(source[0], 4)
-        for cell, executed in zip(code_cells(notebook), code_cells(nbformat.read(result, 4))):
-            cell.outputs = executed.outputs
+        notebook, executed = nbformat.reads(source[0], 4), nbformat.read(result, 4)
+        notebook.metadata.language_info = executed.metadata.language_info
+        for cell, executed_cell in zip(code_cells(notebook), code_cells(executed)):
+            cell.outputs = executed_cell.outputs
         source[0] = nbformat.writes(notebook)
 
 

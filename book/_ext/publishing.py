@@ -17,7 +17,7 @@ from sphinx.application import Sphinx
 from sphinx.errors import ConfigError
 
 ZIP = "student-notebooks.zip"
-COLAB_BRANCH = "colab"
+COLAB_BRANCH = "colab-notebooks"
 INSTALL = """\
 # Installs sdefit and the book's data sets where they are missing, as in Colab.
 from importlib.util import find_spec

@@ -1,0 +1,38 @@
+# Each target first sets up the virtual environment, if it is missing or out of date.
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+READY := $(VENV)/.installed
+
+.PHONY: book test lab refresh lint classroom clean
+
+book: classroom
+	$(BIN)/jupyter-book build . --all --warningiserror --keep-going
+	@echo "Open this in a browser: file://$(CURDIR)/_build/html/index.html"
+
+test: $(READY)
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
+
+# In a container one is usually root, and Jupyter must be told that this is meant.
+lab: $(READY)
+	$(BIN)/jupyter-lab book $(if $(filter 0,$(shell id -u)),--allow-root)
+
+# Store new outputs for the tests: make refresh, or make refresh NOTEBOOKS=book/01_paths.ipynb
+refresh: $(READY)
+	$(BIN)/python tools/refresh.py $(NOTEBOOKS)
+
+lint: $(READY)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+classroom: $(READY)
+	$(BIN)/python tools/classroom.py
+
+clean:
+	rm -rf _build
+
+$(READY): requirements.txt pyproject.toml
+	test -x $(BIN)/pip || $(PYTHON) -m venv $(VENV)
+	$(BIN)/pip install --disable-pip-version-check -r requirements.txt
+	touch $@

@@ -1,0 +1,143 @@
+"""The Sphinx add-ons, the sliders' script and the browser's checks, on a book of two pages."""
+
+import nbformat
+import pytest
+from bs4 import BeautifulSoup
+from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
+
+from browser import PHONE, visit
+from preview import build
+
+ALT = 'A line <that> "rises"'
+SLIDER = """\
+import matplotlib.pyplot as plt
+from sdefit.teaching import explore
+explore(lambda m, k: plt.plot([0, m, k]), m=[1, 2, 4], k=[0, 9], start={"m": 2})"""
+ANSWER = """\
+def double(x):
+    ### BEGIN SOLUTION
+    return x + x
+    ### END SOLUTION"""
+CELLS = [
+    new_markdown_cell("# First\n\nSee [the cut-off](second.ipynb#the-cut-off)."),
+    new_markdown_cell("**Proof of $a$**\n\n$$a \\\\ b \\tag{1.1}$$", metadata={"tags": ["proof"]}),
+    new_code_cell(SLIDER, metadata={"alt": ALT}),
+    new_code_cell("plt.plot([0, 1])\nplt.show()", metadata={"alt": ALT}),
+    new_code_cell(ANSWER, metadata={"tags": ["answer"]}),
+    new_code_cell("print('right'.upper())", metadata={"tags": ["check"]}),
+    new_markdown_cell("**Solution 1.1**\n\nAdd.", metadata={"tags": ["solution"]}),
+]
+
+
+def build_book(folder, cells, repository=""):
+    pages = {"first": cells, "second": [new_markdown_cell("# Second\n\n## The cut-off")]}
+    for name, content in pages.items():
+        nbformat.write(new_notebook(cells=content), folder / f"{name}.ipynb")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("GITHUB_REPOSITORY", repository)
+        patch.setenv("GITHUB_SHA", "abc123")
+        return build([folder / f"{name}.ipynb" for name in pages], folder, strict=True)
+
+
+@pytest.fixture(scope="module")
+def site(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("book")
+    result = build_book(folder, CELLS)
+    assert result.returncode == 0, result.stderr
+    return folder / "_build/html"
+
+
+@pytest.fixture
+def first(page, site):
+    page.goto((site / "book/first.html").as_uri())
+    return page
+
+
+def test_answers_and_proofs_are_folded_and_the_check_has_no_verdict(first):
+    article = first.locator("article")
+    assert "YOUR CODE HERE" in article.inner_text()
+    assert "x + x" not in article.inner_text()
+    assert "RIGHT" not in article.text_content()
+    assert first.locator(".proof div.math").is_hidden()
+    first.get_by_text("Solution 1.1").click()
+    assert "return x + x" in article.inner_text()
+
+
+def test_pictures_have_their_alt_text(first):
+    assert [img.get_attribute("alt") for img in first.locator("article img").all()] == [ALT] * 7
+
+
+def test_a_link_reaches_a_heading_of_another_notebook(first):
+    first.get_by_role("link", name="the cut-off", exact=True).click()
+    assert first.locator(":target h2").text_content().startswith("The cut-off")
+
+
+def test_a_slider_answers_mouse_touch_and_keyboard_and_nothing_jumps(first):
+    first.set_viewport_size(PHONE)
+    m, k = first.locator(".explore input").all()
+    m.scroll_into_view_if_needed()
+    box = m.bounding_box()
+    for move, frame, values in [
+        (lambda: None, 2, ["2", "0"]),
+        (lambda: m.click(position={"x": box["width"] - 3, "y": 20}), 4, ["4", "0"]),
+        (lambda: m.tap(position={"x": 3, "y": 20}), 0, ["1", "0"]),
+        (lambda: k.press("ArrowRight"), 1, ["1", "9"]),
+    ]:
+        move()
+        visible = [img.is_visible() for img in first.locator(".explore img").all()]
+        assert visible == [i == frame for i in range(6)]
+        assert first.locator(".explore output").all_inner_texts() == values
+        assert m.bounding_box() == box
+
+
+@pytest.mark.parametrize(
+    ("extra", "fault"),
+    [
+        ("", None),
+        ("<script>undefinedFunction()</script>", "script error"),
+        ('<img src="../../outside.png">', "leaves the site"),
+        ('<img src="missing.png">', "missing.png"),
+        (r'<span class="math">\(\nocommand\)</span>', "broken formula"),
+        (r"<p>$\alpha</p>", "broken formula"),
+        ('<div style="width: 500px">wide</div>', "sideways"),
+        (" " * 1_500_000, "weighs"),
+    ],
+    ids=lambda value: str(value)[:20].strip(),
+)
+def test_the_browser_finds_each_kind_of_fault(page, site, extra, fault):
+    text = (site / "book/first.html").read_text("utf-8")
+    spoilt = site / "book/spoilt.html"
+    spoilt.write_text(text.replace("</article>", f"{extra}</article>"), "utf-8")
+    faults, _ = visit(page, spoilt.as_uri(), site.as_uri())
+    assert fault in " ".join(faults) if fault else faults == []
+
+
+def test_no_repository_no_buttons(site):
+    text = (site / "book/first.html").read_text("utf-8").lower()
+    assert not any(word in text for word in ["binder", "colab", "github.com"])
+    assert "pip install" not in (site / "_sources/book/first.ipynb").read_text("utf-8")
+
+
+def test_buttons_and_the_install_cell_name_the_repository(tmp_path):
+    assert build_book(tmp_path, CELLS[:1], "OWNER/NAME").returncode == 0
+    site = tmp_path / "_build/html"
+    soup = BeautifulSoup((site / "book/first.html").read_text("utf-8"), "html.parser")
+    binder, colab = (link["href"] for link in soup.select(".dropdown-launch-buttons a"))
+    assert binder.endswith("/gh/OWNER/NAME/abc123?urlpath=lab/tree/book/first.ipynb")
+    assert colab.endswith("/github/OWNER/NAME/blob/colab-notebooks/book/first.ipynb")
+    install = nbformat.read(site / "_sources/book/first.ipynb", 4).cells[0]
+    assert "pip install" in install.source and "OWNER/NAME@abc123" in install.source
+
+
+@pytest.mark.parametrize(
+    ("cell", "message"),
+    [
+        (new_code_cell("1 / 0"), "ZeroDivisionError"),
+        (new_code_cell("import warnings; warnings.warn('overflow')"), "stderr"),
+        (new_markdown_cell("[gone](second.ipynb#no-such-heading)"), "no-such-heading"),
+    ],
+)
+def test_the_build_stops_at_an_error_a_warning_or_a_dead_link(tmp_path, cell, message):
+    result = build_book(tmp_path, [CELLS[0], cell])
+    assert result.returncode != 0
+    assert message in result.stderr
