@@ -4,7 +4,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 READY := $(VENV)/.installed
 
-.PHONY: book test lab refresh lint classroom clean
+.PHONY: book test lab refresh lint classroom marks clean
 
 book: classroom
 	$(BIN)/jupyter-book build . --all --warningiserror --keep-going
@@ -28,6 +28,10 @@ lint: $(READY)
 
 classroom: $(READY)
 	$(BIN)/python tools/classroom.py
+
+# Runs the students' code: make marks SUBMISSIONS=folder
+marks: $(READY)
+	$(BIN)/python tools/marks.py -- "$$SUBMISSIONS"
 
 clean:
 	rm -rf _build
