@@ -32,7 +32,10 @@ from .projection import ProjectionFit
 from .quotients import fit_density, fit_quotient
 from .selection import Penalised, Selection
 from .stability import Stability, empirical_gram, gram, inverse_norm, leverage, trace_term
+from .transition.estimator import fit_transition
 from .transition.law import TransitionDensity
+from .transition.published import ProductFit, transition_error
+from .transition.rules import PenalisedProduct, transition_conditions
 
 __all__ = [
     "Basis",
@@ -49,7 +52,9 @@ __all__ = [
     "NestedLeastSquares",
     "OrnsteinUhlenbeck",
     "Penalised",
+    "PenalisedProduct",
     "PiecewisePolynomial",
+    "ProductFit",
     "ProjectionFit",
     "Selection",
     "Stability",
@@ -62,6 +67,7 @@ __all__ = [
     "fit_drift",
     "fit_quotient",
     "fit_regression",
+    "fit_transition",
     "fit_volatility",
     "gram",
     "increments",
@@ -69,4 +75,6 @@ __all__ = [
     "least_squares",
     "leverage",
     "trace_term",
+    "transition_conditions",
+    "transition_error",
 ]
