@@ -16,6 +16,7 @@ from .bases import (
     PiecewisePolynomial,
     Trigonometric,
 )
+from .diffusion import FittedDiffusion, fit_diffusion
 from .estimators import fit_drift, fit_regression, fit_volatility
 from .fitted import FittedFunction
 from .inputs import increments
@@ -42,6 +43,7 @@ __all__ = [
     "Cosine",
     "CoxIngersollRoss",
     "Diffusion",
+    "FittedDiffusion",
     "FittedFunction",
     "Haar",
     "Hermite",
@@ -64,6 +66,7 @@ __all__ = [
     "double_well",
     "empirical_gram",
     "fit_density",
+    "fit_diffusion",
     "fit_drift",
     "fit_quotient",
     "fit_regression",

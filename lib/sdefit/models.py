@@ -8,10 +8,15 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .arguments import MAX_SIMULATED, Array, Function, Seed, positive, whole
+from .implied import ModelTransition, generator_section
+from .transition.law import TransitionDensity
+
+SCORES = np.linspace(-8, 8, 2001)
+"""Where an exact transition density is tabulated, in standard deviations."""
 
 
 class Model:
-    """What every diffusion offers: b, σ, paths and a stationary density (chapter 1)."""
+    """What every diffusion offers: b, σ, paths, and its densities (chapters 1, 10)."""
 
     support: tuple[float, float] = (-np.inf, np.inf)
 
@@ -59,14 +64,33 @@ class Model:
         if first.shape not in ((), (count,)):
             raise ValueError(f"start must be one number or {count}, not of shape {first.shape}.")
         if not np.all(np.isfinite(first) & (first >= self.support[0]) & (first <= self.support[1])):
-            raise ValueError(f"start must lie in the model's support {self.support}, not {start}.")
+            raise ValueError(f"start must lie in the model's support {self.support}, not {first}.")
         states = np.empty((count, steps + 1))
         states[:, 0] = first
         self._run(states, dt, generator)
         return states[0] if paths is None else states
 
+    def transition(self, t: float) -> TransitionDensity:
+        """The law of X_{s+t} given X_s, for any t > 0, with the methods of a direct estimate.
 
-def _normal_density(x: ArrayLike, mean: ArrayLike, variance: float) -> Array:
+        It is the model's exact density if one is known. Otherwise it comes from the generator
+        (chapter 10), at a cost of about two milliseconds for each distinct start x.
+        """
+        t = positive("t, the time from x to y,", t)
+        origin = "exact" if hasattr(self, "transition_density") else "from the generator"
+        return ModelTransition(t, self.support, self._section, self._usual_range, origin)
+
+    def _section(self, x: float, t: float) -> tuple[Array, Array]:
+        """Knots in y, as many for every x, and the heights of p_t(x, y) there."""
+        return generator_section(self.drift, self.volatility, self.support, x, t)
+
+    def _usual_range(self) -> tuple[float, float]:
+        """The states that a plot covers."""
+        draws = self._draw_stationary(20_000, np.random.default_rng(0))
+        return float(np.quantile(draws, 0.005)), float(np.quantile(draws, 0.995))
+
+
+def _normal_density(x: ArrayLike, mean: ArrayLike, variance: Array | float) -> Array:
     deviation = np.asarray(x, dtype=float) - np.asarray(mean, dtype=float)
     return np.exp(-(deviation**2) / (2 * variance)) / np.sqrt(2 * np.pi * variance)
 
@@ -101,6 +125,11 @@ class OrnsteinUhlenbeck(Model):
         decay = np.exp(-self.theta * positive("t", t))
         centre = self.mean + (np.asarray(x, dtype=float) - self.mean) * decay
         return _normal_density(y, centre, self._variance(t))
+
+    def _section(self, x: float, t: float) -> tuple[Array, Array]:
+        centre = self.mean + (x - self.mean) * np.exp(-self.theta * t)
+        knots = centre + np.sqrt(self._variance(t)) * SCORES
+        return knots, self.transition_density(x, knots, t)
 
     def _draw_stationary(self, size: int, rng: np.random.Generator) -> Array:
         return rng.normal(self.mean, np.sqrt(self._variance(np.inf)), size)
@@ -151,6 +180,12 @@ class TanhOrnsteinUhlenbeck(Model):
     def transition_density(self, x: ArrayLike, y: ArrayLike, t: float) -> Array:
         """p_t(x, y) = p_t^U(artanh x, artanh y)/(1 − y²)."""
         return self._through_tanh(lambda u: self.inner.transition_density(np.arctanh(x), u, t), y)
+
+    def _section(self, x: float, t: float) -> tuple[Array, Array]:
+        if abs(x) == 1:
+            return SCORES, np.full(len(SCORES), np.nan)
+        knots = np.tanh(self.inner._section(np.arctanh(x), t)[0])
+        return knots, self.transition_density(x, knots, t)
 
     def _draw_stationary(self, size: int, rng: np.random.Generator) -> Array:
         return np.tanh(self.inner._draw_stationary(size, rng))
@@ -209,7 +244,27 @@ class CoxIngersollRoss(Model):
 
         scale = self._scale(positive("t", t))
         centrality = np.asarray(x, dtype=float) * np.exp(-self.theta * t) / scale
-        return ncx2.pdf(y, self._degrees, centrality, scale=scale)
+        # SciPy's series is endless at very short times, where the root of y/c is normal to 1e-6.
+        is_short = centrality > 1e6
+        series = ncx2.pdf(y, self._degrees, np.where(is_short, 0, centrality), scale=scale)
+        if not is_short.any():
+            return series
+        total = centrality + self._degrees
+        variance = 1 - self._degrees / (2 * total)
+        root = np.sqrt(np.maximum(np.asarray(y) / scale, 1))
+        normal = _normal_density(root, np.sqrt(total - variance), variance) / (2 * root * scale)
+        return np.where(is_short, normal, series)[()]
+
+    def _section(self, x: float, t: float) -> tuple[Array, Array]:
+        # The root of a non-central χ² is nearly normal, with a standard deviation of at most 1.
+        centre = np.sqrt(self._degrees + x * np.exp(-self.theta * t) / self._scale(t))
+        roots = centre + SCORES
+        if roots[0] < 0:  # knots crowd towards 0, where the density may have a pole
+            crowding = max(2, 3 / self._degrees)
+            least = max(1e-3, 1e-100 ** (1 / crowding))
+            roots = roots[-1] * np.linspace(least, 1, len(SCORES)) ** crowding
+        knots = self._scale(t) * roots**2
+        return knots, self.transition_density(x, knots, t)
 
     def _draw_stationary(self, size: int, rng: np.random.Generator) -> Array:
         return self._scale(np.inf) * rng.chisquare(self._degrees, size)

@@ -1,0 +1,124 @@
+"""The fitted diffusion as a model."""
+
+import dataclasses
+import pickle
+import tracemalloc
+
+import matplotlib.pyplot as plt
+import numpy as np
+import pytest
+
+import sdefit as sf
+
+TRUE = sf.CoxIngersollRoss()
+DT = 0.05
+
+
+@pytest.fixture(scope="module")
+def path():
+    return TRUE.simulate(20_000, DT, rng=0)
+
+
+@pytest.fixture(scope="module")
+def model(path):
+    return sf.fit_diffusion(path, DT)
+
+
+def test_the_coefficients_are_the_default_fits(path, model):
+    x = np.linspace(0.3, 4, 9)
+    np.testing.assert_array_equal(model.drift(x), sf.fit_drift(path, DT)(x))
+    np.testing.assert_array_equal(model.volatility.band(x), sf.fit_volatility(path, DT).band(x))
+    assert model.support == (path.min(), path.max())
+
+
+def test_the_densities_are_near_the_true_ones(model):
+    y = np.linspace(0, 12, 2401)
+    density = model.stationary_density(y)
+    assert density.sum() * 0.005 == pytest.approx(1, abs=1e-3)
+    assert np.abs(density - TRUE.stationary_density(y)).sum() * 0.005 < 0.1
+    x = np.array([[0.5], [1.5], [3.0]])
+    for t in (1e-6, 0.37, 100):
+        ends = TRUE.transition(t).quantile(x, [0.1, 0.5, 0.9])
+        assert np.abs(model.transition(t).cdf(x, ends) - [0.1, 0.5, 0.9]).max() < 0.04
+
+
+@pytest.mark.parametrize(("steps", "dt"), [(5, 1e-7), (50, 0.01), (1, 0.5), (2, 1e4)])
+def test_simulation_follows_the_transition_law_at_any_step(model, steps, dt):
+    ends = model.simulate(steps, dt, paths=20_000, start=1.2, rng=1)[:, -1]
+    levels = np.sort(model.transition(steps * dt).cdf(1.2, ends))
+    assert np.abs(levels - np.linspace(0, 1, len(ends))).max() < 0.012
+
+
+def test_one_path_is_like_many(model):
+    alone = model.simulate(40_000, 0.5, start=1.0, rng=2)
+    together = model.simulate(1, 0.5, paths=40_000, rng=3)
+    assert alone[0] == 1.0
+    assert alone.std() == pytest.approx(together.std(), rel=0.03)
+    expected = np.corrcoef(together.T)[0, 1]
+    assert np.corrcoef(alone[:-1], alone[1:])[0, 1] == pytest.approx(expected, abs=0.02)
+
+
+def test_paths_reflect_at_the_ends_even_when_the_drift_points_out():
+    rising = np.cumsum(np.random.default_rng(0).normal(0.3, 1, 500))
+    model = sf.fit_diffusion(rising, 1.0)
+    low, high = model.support
+    paths = model.simulate(2000, 1.0, start=[low, high], rng=0)
+    assert np.all((paths >= low) & (paths <= high))
+    assert model.transition(5.0).cdf(high, high) == pytest.approx(1)
+    assert np.isnan(model.transition(5.0)(high + 1, high))
+    assert model.stationary_density(high + 1) == 0
+    with pytest.raises(ValueError, match="start must lie in the model's support"):
+        model.simulate(1, 1.0, start=high + 1)
+
+
+@pytest.mark.parametrize(("unit", "origin", "clock"), [(1e-14, 0, 1e6), (1e7, 1e13, 1e-5)])
+def test_units_and_origin_change_the_answer_by_just_that(path, model, unit, origin, clock):
+    other = sf.fit_diffusion(origin + unit * path, DT * clock)
+    x = np.array([0.5, 1.0, 3.0])
+    moved = origin + unit * x
+    np.testing.assert_allclose(
+        unit * other.stationary_density(moved), model.stationary_density(x), rtol=1e-4
+    )
+    np.testing.assert_allclose(
+        unit * other.transition(clock)(moved, moved), model.transition(1)(x, x), rtol=1e-4
+    )
+    paths = (other.simulate(20, 0.5 * clock, paths=3, rng=0) - origin) / unit
+    np.testing.assert_allclose(paths, model.simulate(20, 0.5, paths=3, rng=0), atol=1e-3)
+
+
+def test_the_model_is_immutable_and_owns_its_data(path, model):
+    data = path.copy()
+    fitted = sf.fit_diffusion(data, DT)
+    data[:] = 0
+    np.testing.assert_array_equal(fitted.excerpt.values[0], path)
+    with pytest.raises(dataclasses.FrozenInstanceError):
+        fitted.drift = None
+    with pytest.raises(ValueError, match="read-only"):
+        fitted.excerpt.values[0][0] = 0
+    assert pickle.loads(pickle.dumps(model)).stationary_density(1) == model.stationary_density(1)
+
+
+def test_a_memory_mapped_record_is_not_copied_whole(tmp_path):
+    np.save(tmp_path / "x.npy", sf.OrnsteinUhlenbeck().simulate(3_000_000, 0.01, rng=0))
+    data = np.load(tmp_path / "x.npy", mmap_mode="r")
+    sf.fit_diffusion(data[:1000], 0.01)  # imports are not the fit's memory
+    tracemalloc.start()
+    model = sf.fit_diffusion(data, 0.01)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < data.nbytes / 3
+    assert 45_000 < sum(map(len, model.excerpt.values)) <= 51_000
+    assert model.excerpt.values[0][0] == data[0]
+
+
+def test_uneven_times(path):
+    kept = np.flatnonzero(np.random.default_rng(0).random(len(path)) < 0.5)
+    model = sf.fit_diffusion(path[kept], times=kept * DT)
+    assert model.transition(1.0).expect(lambda y: y, 2.5) == pytest.approx(1.5 + 1 / np.e, abs=0.1)
+
+
+def test_plot_and_repr(model):
+    left, right = model.plot()
+    assert (left.get_ylabel(), right.get_ylabel()) == ("drift b(x)", "volatility σ(x)")
+    assert "drift on" in repr(model) and "volatility on" in repr(model)
+    plt.close("all")

@@ -1,0 +1,102 @@
+"""Transition densities of models: exact ones, and the generator's against them."""
+
+import numpy as np
+import pytest
+from scipy.stats import ncx2, norm
+
+import sdefit as sf
+
+LEVELS = np.linspace(0.001, 0.999, 200)
+EXACT = [
+    (sf.OrnsteinUhlenbeck(theta=2, mean=0.3), [0.3, -1.0, 3.0]),
+    (sf.CoxIngersollRoss(), [0.0, 0.02, 1.5, 8.0]),
+    (sf.TanhOrnsteinUhlenbeck(theta=1, sigma=1), [0.0, 0.95]),
+]
+
+
+def by_generator(model):
+    return sf.Diffusion(model.drift, model.volatility, model.support)
+
+
+@pytest.mark.parametrize("t", [1e-10, 1e-3, 0.1, 1, 30, 1e15])
+@pytest.mark.parametrize(("model", "starts"), EXACT)
+def test_table_and_generator_match_the_exact_density(model, starts, t):
+    x = np.array(starts)[:, None]
+    exact, implied = model.transition(t), by_generator(model).transition(t)
+    y = exact.quantile(x, LEVELS)
+    formula = model.transition_density(x, y, t)
+    np.testing.assert_allclose(exact(x, y), formula, rtol=1e-3)
+    assert np.abs(implied(x, y) / formula - 1).mean(axis=1).max() < 1e-3
+    assert np.abs(implied.cdf(x, y) - LEVELS).max() < 3e-4
+
+
+def test_a_density_with_a_pole():
+    model, t = sf.CoxIngersollRoss(theta=1, sigma=2, mean=1), 1.0
+    scale = -np.expm1(-t)
+    y = ncx2.ppf(LEVELS, 1, 0.5 * np.exp(-t) / scale, scale=scale)
+    assert np.abs(model.transition(t).cdf(0.5, y) - LEVELS).max() < 1e-4
+    assert np.abs(by_generator(model).transition(t).cdf(0.5, y) - LEVELS).max() < 0.01
+
+
+def test_the_short_time_form_of_cir_joins_the_series():
+    model, t = sf.CoxIngersollRoss(), 3e-6
+    scale = -np.expm1(-t) / 4
+    y = 1 + np.sqrt(t) * np.linspace(-4, 4, 9)
+    series = ncx2.pdf(y, 6, np.exp(-t) / scale, scale=scale)
+    np.testing.assert_allclose(model.transition_density(1.0, y, t), series, rtol=1e-4)
+
+
+@pytest.mark.parametrize("t", [1e-4, 1, 10])
+def test_a_skewed_law_with_no_stationary_limit(t):
+    p = sf.Diffusion(lambda x: 0.05 * x, lambda x: 0.5 * x, (0, np.inf)).transition(t)
+    y = 100 * np.exp((0.05 - 0.125) * t + 0.5 * np.sqrt(t) * norm.ppf(LEVELS))
+    assert np.abs(p.cdf(100, y) - LEVELS).max() < 3e-4
+    assert p.expect(lambda y: y, 100) == pytest.approx(100 * np.exp(0.05 * t), rel=2e-3)
+
+
+def test_walls_reflect():
+    p = sf.Diffusion(lambda x: 0.0, lambda x: 1.0, (0, np.inf)).transition(1.0)
+    y = np.linspace(0, 3, 31)
+    np.testing.assert_allclose(p(0.4, y), norm.pdf(y - 0.4) + norm.pdf(y + 0.4), atol=1e-4)
+    assert p(0.4, -0.01) == 0
+    assert np.isnan(p(-0.1, 1.0))
+
+
+HARD = {
+    "deep wells": sf.double_well(0.25),
+    "three wells": sf.Diffusion(lambda x: -x + 2 * np.sin(3 * x), lambda x: 1.0),
+    "Cauchy tails": sf.Diffusion(lambda x: 0.0, lambda x: np.sqrt(1 + x * x)),
+    "σ from 0.2 to 2": sf.Diffusion(lambda x: -x, lambda x: 1.1 + 0.9 * np.tanh(2 * x)),
+}
+
+
+@pytest.mark.parametrize("model", HARD.values(), ids=HARD)
+def test_long_times_give_the_stationary_law_and_short_ones_are_reversible(model):
+    z = np.quantile(model.simulate(1, 1e-6, paths=2000, rng=0)[:, 0], [0.02, 0.2, 0.4, 0.7, 0.98])
+    density = model.stationary_density(z)
+    for t in (1e6, 1e9):
+        np.testing.assert_allclose(model.transition(t)(z[:, None], z) / density, 1, atol=5e-3)
+    flow = density[:, None] * model.transition(0.5)(z[:, None], z)
+    np.testing.assert_allclose(flow, flow.T, atol=1e-3 * flow.max())
+
+
+def test_chapman_kolmogorov():
+    model = HARD["σ from 0.2 to 2"]
+    y = np.linspace(-1.5, 7, 120)
+    second_half = model.transition(0.5).cdf(y, 0.1)
+    composed = model.transition(0.5).expect(lambda z: np.interp(z, y, second_half), 0.3)
+    assert composed == pytest.approx(model.transition(1.0).cdf(0.3, 0.1), abs=1e-3)
+
+
+@pytest.mark.parametrize(("unit", "origin"), [(1e-9, 0.0), (1e9, 0.0), (1.0, 1e8)])
+def test_units_and_origin_do_not_matter(unit, origin):
+    model = sf.OrnsteinUhlenbeck(sigma=unit, mean=origin)
+    x = origin + 0.5 * unit
+    y = model.transition(0.7).quantile(x, LEVELS)
+    assert np.abs(by_generator(model).transition(0.7).cdf(x, y) - LEVELS).max() < 1e-4
+
+
+@pytest.mark.parametrize("t", [0, -1.0, np.inf, "1"])
+def test_the_time_must_be_positive(t):
+    with pytest.raises(ValueError, match="t, the time from x to y, must be a positive"):
+        sf.double_well().transition(t)
