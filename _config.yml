@@ -42,7 +42,10 @@ sphinx:
     html_static_path: [book/_static]
     html_css_files: [book.css]
     html_js_files: [[sliders.js, {defer: defer}]]
+    html_use_index: false
+    html_domain_indices: false
     html_show_copyright: false
+    html_show_search_summary: false # a browser cannot fetch the excerpts from a folder
     html_theme_options:
       home_page_in_toc: true
       navbar_persistent: []
