@@ -1,0 +1,116 @@
+"""Checks for the exercises of chapter 3."""
+
+import numpy as np
+
+from sdefit.arguments import Array
+from sdefit.bases import Basis, Cosine, Hermite, Legendre
+from sdefit.inputs import increments
+from sdefit.models import OrnsteinUhlenbeck
+from sdefit.nested import NestedLeastSquares, least_squares
+from sdefit.teaching.checking import Function, compare, exercise
+
+
+def _drift(paths: Array, dt: float, basis: Basis, m: int) -> Array:
+    return least_squares(*increments(paths, dt), basis, m).coefficients(m)
+
+
+def _from_the_far_end(paths: Array, dt: float, basis: Basis, m: int) -> Array:
+    return -_drift(paths[:, ::-1], dt, basis, m)
+
+
+def _sample_means(paths: Array, dt: float, basis: Basis, m: int) -> Array:
+    x, y = increments(paths, dt)
+    return y @ basis(x, m) / len(x)
+
+
+@exercise("3.2")
+def drift_coefficients(answer: Function) -> None:
+    paths = OrnsteinUhlenbeck().simulate(200, 0.1, paths=5, rng=0)
+    # One path first, so that an answer with two faults still gets a precise hint.
+    compare(
+        answer,
+        _drift,
+        cases=[(paths[:1], 0.1, Hermite(), 3), (paths[1:2], 0.5, Legendre(-4, 4), 2)],
+        mistakes={
+            "A drift is a change per unit of time.": lambda paths, dt, basis, m: _drift(
+                paths, 1, basis, m
+            ),
+            "Which end of a step does the push depend on?": _from_the_far_end,
+            "These are the coefficients of b times the density. What undoes that?": _sample_means,
+        },
+    )
+    compare(
+        answer,
+        _drift,
+        cases=[(paths, 0.1, Hermite(), 4), (paths[:3, :50], 0.02, Cosine(-3, 3), 3)],
+        mistakes={
+            "Some of your increments cross from one path to the next.": lambda paths, *rest: _drift(
+                paths.ravel(), *rest
+            )
+        },
+    )
+
+
+def _regressions() -> list[tuple[Array, Array, Array]]:
+    """Design matrices, responses, and the same functions at new points."""
+    rng = np.random.default_rng(0)
+    cases = []
+    for basis, n, m in [(Hermite(), 40, 5), (Cosine(-2, 2), 25, 7), (Legendre(-2, 2), 12, 3)]:
+        x = rng.uniform(-2, 2, n)
+        cases.append((basis(x, m), np.sin(x) + rng.normal(size=n), basis(np.linspace(-2, 2, 9), m)))
+    return cases
+
+
+def _curves(design: Array, y: Array, new: Array) -> Array:
+    fits = NestedLeastSquares.accumulate([(design, y)])
+    return np.column_stack([new[:, :m] @ fits.coefficients(m) for m in range(1, new.shape[1] + 1)])
+
+
+@exercise("3.3")
+def all_fits(answer: Function) -> None:
+    compare(
+        answer,
+        _curves,
+        cases=_regressions(),
+        mistakes={
+            "Only the last column is right. Do the coefficients stay the same as m grows?": (
+                lambda design, y, new: np.cumsum(new * (np.linalg.pinv(design) @ y), axis=1)
+            ),
+            "Each column holds what one dimension adds, not the whole fit.": (
+                lambda *case: np.diff(_curves(*case), axis=1, prepend=0)
+            ),
+            "The size is off by √n. Scale the factorisation and the scores alike.": (
+                lambda design, y, new: _curves(design, y, new) * np.sqrt(len(y))
+            ),
+        },
+    )
+
+
+def _refitted(design: Array, y: Array) -> Array:
+    errors = [
+        y[i] - _curves(np.delete(design, i, axis=0), np.delete(y, i), design[[i]])[0]
+        for i in range(len(y))
+    ]
+    return np.mean(np.square(errors), axis=0)
+
+
+def _in_sample(design: Array, y: Array) -> Array:
+    return np.mean((y[:, None] - _curves(design, y, design)) ** 2, axis=0)
+
+
+@exercise("3.5")
+def leave_one_out(answer: Function) -> None:
+    compare(
+        answer,
+        _refitted,
+        cases=[case[:2] for case in _regressions()],
+        mistakes={
+            "These are the residuals of a fit that has seen every point.": _in_sample,
+            "Return the mean of the squared errors, not their sum.": (
+                lambda design, y: len(y) * _refitted(design, y)
+            ),
+            "P_ii is m/n only on average. Each point has its own.": lambda design, y: (
+                _in_sample(design, y) / (1 - np.arange(1, design.shape[1] + 1) / len(y)) ** 2
+            ),
+        },
+    )
