@@ -11,6 +11,7 @@ from ..pairs import Paths
 from ..stability import Stability
 from ..timestamps import UNEVEN_REMEDY
 from .law import TransitionDensity
+from .mixture import default_transition
 from .published import project
 from .rules import PenalisedProduct
 
@@ -49,6 +50,8 @@ def fit_transition(
     t = positive("t, the time from x to y,", t)
     paths = _on_even_grid(as_paths(data, dt, times))
     lag = _lag(paths, t)
+    if basis is None and dimension is None and truncate is False:
+        return default_transition(paths, lag)
     return project(paths, lag, basis, dimension, truncate)
 
 

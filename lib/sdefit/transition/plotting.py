@@ -36,8 +36,7 @@ def plot_heat_map(p: "TransitionDensity", ax: Axes | None) -> Axes:
 
 
 def plot_sections(p: "TransitionDensity", x: ArrayLike | None, ax: Axes | None) -> Axes:
-    default = np.linspace(*p._shown_range(), 5)[1:-1]
-    starts = default if x is None else np.asarray(x, dtype=float).ravel()
+    starts = np.ravel(np.linspace(*p._shown_range(), 5)[1:-1] if x is None else x).astype(float)
     y = _ends(p, starts, 1000)
     ax = ax or plt.subplots()[1]
     for start in starts:
