@@ -4,12 +4,14 @@ import csv
 import json
 import re
 import sys
+from functools import partial
 from pathlib import Path
 
 import nbformat
 import pytest
 from nbclient import NotebookClient
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook, new_output
+from nbgrader.utils import is_grade
 
 import marks
 from classroom import LINK, chapters, write_classroom
@@ -155,7 +157,11 @@ def marked(small):
     (folder / "other.ipynb").write_text(nbformat.writes(new_notebook(cells=[new_code_cell("1")])))
     (folder / "loose.ipynb").write_bytes((small / "instructor/99_small.ipynb").read_bytes())
     before = contents(folder)
-    marks.mark_folder(folder, small / "book", small / "marks.csv", timeout=5)
+    # Only the checks, where these answers hang, get a short timeout: imports may be slow.
+    hasty = partial(marks.QuietExecute, timeout_func=lambda c: 3 if is_grade(c) else 60)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(marks, "QuietExecute", hasty)
+        marks.mark_folder(folder, small / "book", small / "marks.csv", timeout=60)
     with (small / "marks.csv").open(encoding="utf-8-sig", newline="") as file:
         rows = list(csv.DictReader(file))
     assert len(rows) == len(CLASS) + 4

@@ -86,6 +86,7 @@ def run(code: list[str], checks: Checks, timeout: int, marks: Marks) -> None:
     cells = cells_to_run(code, checks)
     kernel = QuietExecute(kernel_name="python3", timeout=timeout, shutdown_kernel="immediate")
     kernel.nb = new_notebook(cells=[cell for _, cell in cells])
+    kernel.iopub_timeout = 10  # seconds that an interrupted cell has to stop
     kernel.log.disabled = True
     deadline = time.monotonic() + TIMEOUTS_PER_NOTEBOOK * timeout
     silent = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
