@@ -66,6 +66,14 @@ def _curves(design: Array, y: Array, new: Array) -> Array:
     return np.column_stack([new[:, :m] @ fits.coefficients(m) for m in range(1, new.shape[1] + 1)])
 
 
+def _cut_short(design: Array, y: Array, new: Array) -> Array:
+    return np.cumsum(new * (np.linalg.pinv(design) @ y), axis=1)
+
+
+def _misscaled(design: Array, y: Array, new: Array) -> Array:
+    return _curves(design, y, new) * np.sqrt(len(y))
+
+
 @exercise("3.3")
 def all_fits(answer: Function) -> None:
     compare(
@@ -73,15 +81,11 @@ def all_fits(answer: Function) -> None:
         _curves,
         cases=_regressions(),
         mistakes={
-            "Only the last column is right. Do the coefficients stay the same as m grows?": (
-                lambda design, y, new: np.cumsum(new * (np.linalg.pinv(design) @ y), axis=1)
-            ),
+            "Only the last column is right. Do the coefficients stay the same as m grows?": _cut_short,
             "Each column holds what one dimension adds, not the whole fit.": (
                 lambda *case: np.diff(_curves(*case), axis=1, prepend=0)
             ),
-            "The size is off by √n. Scale the factorisation and the scores alike.": (
-                lambda design, y, new: _curves(design, y, new) * np.sqrt(len(y))
-            ),
+            "The size is off by √n. Scale the factorisation and the scores alike.": _misscaled,
         },
     )
 
