@@ -81,7 +81,7 @@ def all_fits(answer: Function) -> None:
         _curves,
         cases=_regressions(),
         mistakes={
-            "Only the last column is right. Do the coefficients stay the same as m grows?": _cut_short,
+            "Only the last column is right. Do coefficients stay fixed as m grows?": _cut_short,
             "Each column holds what one dimension adds, not the whole fit.": (
                 lambda *case: np.diff(_curves(*case), axis=1, prepend=0)
             ),
