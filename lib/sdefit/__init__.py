@@ -16,6 +16,8 @@ from .bases import (
     PiecewisePolynomial,
     Trigonometric,
 )
+from .checks import Report
+from .copies import cut_into_copies
 from .diffusion import FittedDiffusion, fit_diffusion
 from .estimators import fit_drift, fit_regression, fit_volatility
 from .fitted import FittedFunction
@@ -58,11 +60,13 @@ __all__ = [
     "PiecewisePolynomial",
     "ProductFit",
     "ProjectionFit",
+    "Report",
     "Selection",
     "Stability",
     "TanhOrnsteinUhlenbeck",
     "TransitionDensity",
     "Trigonometric",
+    "cut_into_copies",
     "double_well",
     "empirical_gram",
     "fit_density",

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .arguments import Array
+from .checks import Report, run_checks
 from .fitted import FittedFunction
 from .inputs import as_paths
 from .models import Diffusion, Model
@@ -32,7 +33,7 @@ def fit_diffusion(data: Any, dt: float | None = None, *, times: Any = None) -> "
     fits of `fit_drift` and `fit_volatility` (chapters 10, 12).
     """
     paths = as_paths(data, dt, times)
-    return FittedDiffusion(default_coefficients(paths), _excerpt(paths))
+    return FittedDiffusion(default_coefficients(paths), *_excerpt(paths))
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -49,10 +50,13 @@ class FittedDiffusion(Model):
         The fitted drift and volatility.
     excerpt
         A copy of the data; of a long record, stretches spread evenly over it, 50,000 values in all.
+    first_rows
+        The row of its path at which each stretch begins.
     """
 
     coefficients: tuple[FittedFunction, FittedFunction]
     excerpt: Paths
+    first_rows: tuple[int, ...]
 
     @property
     def drift(self) -> FittedFunction:
@@ -129,6 +133,25 @@ class FittedDiffusion(Model):
                 u = part[k] = left + (u - starts[i]) / widths[i] * (right - left)
             part[:] = self._from_unit(part)
 
+    def check(self) -> Report:
+        """Look for measurement noise, jumps, memory, change over time and a wrong density.
+
+        The report prints what it found, what that does to the estimates and what to try; `passed`
+        is False for about one true diffusion in 20. It reads the `excerpt` (chapter 12).
+        """
+        kept = self.excerpt
+        clocks = kept.times or [
+            (first + np.arange(len(path))) * kept.dt
+            for first, path in zip(self.first_rows, kept.values)
+        ]
+        x, times = (
+            np.concatenate([np.append(path, np.nan) for path in series])
+            for series in (kept.values, clocks)
+        )
+        # A step to a record high is no surprise: here b and σ carry on beyond the ends.
+        unbounded = Diffusion(self._unit.b, self._unit.sigma)
+        return Report(self, *run_checks(unbounded, self._to_unit(x), times))
+
     def plot(self, axes: "tuple[Axes, Axes] | None" = None) -> "tuple[Axes, Axes]":
         """Draw the drift and the volatility side by side, with their bands."""
         if axes is None:
@@ -154,7 +177,7 @@ def _step_table(model: FittedDiffusion, dt: float) -> tuple[Array, Array]:
     return starts, model._unit.transition(dt).quantile(starts[:, None], ndtr(SCORES))
 
 
-def _excerpt(paths: Paths) -> Paths:
+def _excerpt(paths: Paths) -> tuple[Paths, tuple[int, ...]]:
     """A read-only copy of the paths; if they are long, of stretches spread evenly over them."""
     lengths = [len(path) if len(path) > 1 else 0 for path in paths.values]
     size = KEPT_STRETCH if sum(lengths) > KEPT_VALUES else KEPT_VALUES
@@ -174,4 +197,5 @@ def _excerpt(paths: Paths) -> Paths:
             copy.flags.writeable = False
         return copies
 
-    return Paths(copied(paths.values), paths.dt, paths.times and copied(paths.times))
+    excerpt = Paths(copied(paths.values), paths.dt, paths.times and copied(paths.times))
+    return excerpt, tuple(part.start for _, part in kept)
