@@ -1,24 +1,27 @@
 import numpy as np
 
 
-def sums_the_gram_matrix(x, basis, m):
-    design = basis(x, m)
-    return basis.L(m) * max(1 / np.linalg.eigvalsh(design.T @ design)[0], 1)
+def solve(load):
+    n = 100
+    for _ in range(20):
+        n = 10 * load / (1 - np.log(2)) * np.log(n)
+    return n
 
 
-def takes_the_largest_eigenvalue(x, basis, m):
-    design = basis(x, m)
-    return basis.L(m) * max(1 / np.linalg.norm(design.T @ design / len(x), 2), 1)
+def forgets_the_half(basis, gram):
+    return solve(basis.L(len(gram)) * max(1 / np.linalg.eigvalsh(gram)[0], 1) / 2)
 
 
-def forgets_the_floor(x, basis, m):
-    design = basis(x, m)
-    return basis.L(m) / np.linalg.eigvalsh(design.T @ design / len(x))[0]
+def takes_the_largest_eigenvalue(basis, gram):
+    return solve(basis.L(len(gram)) * max(1 / np.linalg.norm(gram, 2), 1))
 
 
-def inverts(x, basis, m):
-    design = basis(x, m)
-    return basis.L(m) * max(len(x) * np.linalg.norm(np.linalg.inv(design.T @ design), 2), 1)
+def forgets_the_floor(basis, gram):
+    return solve(basis.L(len(gram)) / np.linalg.eigvalsh(gram)[0])
+
+
+def inverts(basis, gram):
+    return solve(basis.L(len(gram)) * max(np.linalg.norm(np.linalg.inv(gram), 2), 1))
 
 
 def returns_the_leverage(x, basis, m, points):
@@ -47,7 +50,7 @@ def uses_the_product(gram_hat, gram):
 
 WRONG = {
     "4.2": {
-        sums_the_gram_matrix: "an average",
+        forgets_the_half: "the constant",
         takes_the_largest_eigenvalue: "Which eigenvalue",
         forgets_the_floor: "below 1",
     },

@@ -1,10 +1,12 @@
 """Checks for chapter 4, the stability condition."""
 
+from functools import partial
+
 import numpy as np
 from scipy.linalg import eigvalsh
 
 from sdefit.arguments import Array
-from sdefit.bases import Basis, Cosine, Hermite, Laguerre
+from sdefit.bases import Basis, Cosine, Hermite, Histogram, Laguerre
 from sdefit.stability import Stability, empirical_gram, inverse_norm, leverage
 from sdefit.teaching.checking import Function, compare, exercise
 
@@ -18,30 +20,32 @@ def _samples() -> list[tuple[Array, Basis, int]]:
     ]
 
 
-@exercise("4.2")
-def empirical_load(answer: Function) -> None:
-    def norm(x: Array, basis: Basis, m: int) -> float:
-        return inverse_norm(empirical_gram(basis, m, x))
+def _smallest_size(load: float, factor: float = 1.0) -> float:
+    """The n at which `factor` times the limit of (15) in [C] reaches the load."""
+    sizes, rule = np.geomspace(3, 1e9, 2000), Stability.regression()
+    return float(np.ceil(np.interp(load / factor, [rule.limit(n) for n in sizes], sizes)))
 
-    def load(x: Array, basis: Basis, m: int, scale: float = 1.0) -> float:
-        return Stability().load(basis, m, scale * norm(x, basis, m))
+
+@exercise("4.2")
+def points_needed(answer: Function) -> None:
+    def needed(basis: Basis, gram: Array, factor: float = 1.0) -> float:
+        return _smallest_size(Stability().load(basis, len(gram), inverse_norm(gram)), factor)
 
     compare(
         answer,
-        expected=load,
-        cases=_samples(),
+        expected=needed,
+        cases=[(basis, empirical_gram(basis, m, x)) for x, basis, m in _samples()],
         mistakes={
-            "The Gram matrix is an average over the sample, not a sum.": lambda x, basis, m: load(
-                x, basis, m, 1 / len(x)
+            "Look again at the constant: is it 𝔠 itself?": partial(needed, factor=2),
+            "Which eigenvalue of a matrix gives the norm of its inverse?": lambda basis, gram: (
+                needed(basis, eigvalsh(gram)[-1] * np.eye(len(gram)))
             ),
-            "Which eigenvalue of a matrix gives the norm of its inverse?": lambda x, basis, m: (
-                basis.L(m) * max(1 / eigvalsh(empirical_gram(basis, m, x))[-1], 1)
+            "What does the load do when the norm is below 1?": lambda basis, gram: _smallest_size(
+                basis.L(len(gram)) * inverse_norm(gram)
             ),
-            "What does the load do when the norm is below 1?": lambda x, basis, m: (
-                basis.L(m) * norm(x, basis, m)
-            ),
-            "L(m) equals m only in some bases.": lambda x, basis, m: m * max(norm(x, basis, m), 1),
+            "L(m) equals m only in some bases.": lambda basis, gram: needed(Histogram(), gram),
         },
+        rtol=0.012,
     )
 
 
