@@ -26,8 +26,8 @@ def copy_mathjax(app: Sphinx) -> None:
 
 def drop_icon_script(app: Sphinx, error: Exception | None) -> None:
     """The theme always loads its icons twice: as a font, and as a script of 1.5 MB."""
-    for path in Path(app.outdir).glob("_static/scripts/fontawesome.js*"):
-        path.write_text("")
+    if not error:
+        Path(app.outdir, "_static/scripts/fontawesome.js").write_text("")
 
 
 def setup(app: Sphinx) -> None:

@@ -94,6 +94,7 @@ def _positions(sliders: list[Slider]) -> list[tuple[int, ...]]:
 def _picture(draw: Draw, sliders: list[Slider], position: Iterable[int], dpi: int = DPI) -> bytes:
     """The PNG of one position of the sliders. No figure is left open."""
     import matplotlib.pyplot as plt
+    from matplotlib.backends.backend_agg import FigureCanvasAgg
 
     arguments = {slider.name: slider.values[i] for slider, i in zip(sliders, position)}
     before = set(plt.get_fignums())
@@ -102,8 +103,10 @@ def _picture(draw: Draw, sliders: list[Slider], position: Iterable[int], dpi: in
         made = set(plt.get_fignums()) - before
         if len(made) != 1:
             raise ValueError(f"draw left {len(made)} figures; make one, and do not call plt.show()")
-        png = io.BytesIO()
-        plt.figure(made.pop()).savefig(png, format="png", dpi=dpi, pil_kwargs={"compress_level": 1})
+        figure, png = plt.figure(made.pop()), io.BytesIO()
+        figure.set_dpi(dpi)
+        # savefig would give the same picture, but draws it twice.
+        FigureCanvasAgg(figure).print_png(png, pil_kwargs={"compress_level": 1})
         return png.getvalue()
     except Exception as error:
         error.add_note(f"The sliders were at {arguments}.")
