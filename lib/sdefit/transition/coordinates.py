@@ -46,7 +46,8 @@ def plain(table: Table) -> Coordinates:
     """z is y less its overall mean, over its overall standard deviation."""
     mean, ones = table.mean(table.y), np.ones(len(table.x))
     spread = np.sqrt(table.mean((table.y - mean) ** 2))
-    return Coordinates(table.x, Warp.identity(table.states), mean * ones, spread * ones, 0.0)
+    variance = 2 / table.independent
+    return Coordinates(table.x, Warp.identity(table.states), mean * ones, spread * ones, variance)
 
 
 def warped(table: Table) -> Coordinates:
@@ -59,8 +60,8 @@ def reshaped(table: Table) -> Coordinates:
     recentred = _recentred(table, Warp.identity(table.states))
     z, _ = recentred(table.x, table.y)
     shape = fit_warp(table, z, table.levels, by_node=False)
-    mean = table.mean(shape(z))
-    spread = np.sqrt(table.mean((shape(z) - mean) ** 2))
+    mean = float(table.mean(shape(z)))
+    spread = float(np.sqrt(table.mean((shape(z) - mean) ** 2)))
     shape = replace(shape, log_slope=shape.log_slope - np.log(spread), start=-mean / spread)
     return replace(recentred, shape=shape, variance=recentred.variance + shape.variance)
 
@@ -68,8 +69,8 @@ def reshaped(table: Table) -> Coordinates:
 def _recentred(table: Table, warp: Warp) -> Coordinates:
     """Fit the mean and the log standard deviation of warp(y) given x, each in turn."""
     x, y = warp(table.x), warp(table.y)
-    middle = np.average(x, weights=table.by_node + 1e-3)
-    scale = np.sqrt(np.average((x - middle) ** 2, weights=table.by_node + 1e-3))
+    middle = np.average(x, weights=table.weight)
+    scale = np.sqrt(np.average((x - middle) ** 2, weights=table.weight))
     inner = len(x) // 4
     poles = x[0] - (x[inner] - x[0]) / 4, x[-1] + (x[-1] - x[-1 - inner]) / 4
     families = Families(middle, scale, x[0], x[-1], poles)(x, TERMS)
@@ -80,10 +81,9 @@ def _recentred(table: Table, warp: Warp) -> Coordinates:
     for _ in range(ROUNDS):
         # Residuals are capped, so that a few huge ones move neither fit.
         spread = np.exp(log_spread)[:, None]
-        capped = mean[:, None] + np.clip(y - mean[:, None], -3 * spread, 3 * spread)
-        mean, of_mean = smooth(table, capped, np.exp(-2 * log_spread), families)
-        squares = np.minimum(((y - mean[:, None]) / spread) ** 2, 16)
-        working = log_spread[:, None] + (squares - 1) / 2
-        log_spread, of_spread = smooth(table, working, np.full(len(x), 2.0), families)
+        capped = np.clip(y - mean[:, None], -3 * spread, 3 * spread)
+        mean, of_mean = smooth(table, mean, capped, np.exp(-2 * log_spread), families)
+        excess = (np.minimum(((y - mean[:, None]) / spread) ** 2, 16) - 1) / 2
+        log_spread, of_spread = smooth(table, log_spread, excess, np.full(len(x), 2.0), families)
     variance = warp.variance + of_mean + of_spread
     return Coordinates(table.x, warp, warp.inverse(mean), np.exp(log_spread), variance)

@@ -73,9 +73,9 @@ def _tapers(size: int) -> Array:
 def fit_frame(table: Table, name: str, coordinates: Coordinates) -> Frame:
     """Regress each ψ_ℓ(z), less its mean under the normal law, on cosines in x; then shrink."""
     # The cosines oscillate somewhat faster where there are more data.
-    pace = np.gradient(table.x) ** 0.7 * (table.by_node + 1e-3) ** 0.3
+    pace = np.gradient(table.x) ** 0.7 * table.weight**0.3
     cosines = Cosine()((np.cumsum(pace) - pace / 2) / pace.sum(), TERMS_IN_X)
-    phi, sound = orthonormal(cosines, table.by_node)
+    phi, sound = orthonormal(cosines, table.weight)
     psi = _psi_on_grid()
     z = np.clip(coordinates(table.x, table.y)[0], Z[0], Z[-1])
     responses = PSI(z, TERMS_IN_Z) - NORMAL @ psi * (Z[1] - Z[0])
@@ -90,6 +90,7 @@ def fit_frame(table: Table, name: str, coordinates: Coordinates) -> Frame:
     stable = sound & (leverage <= LEVERAGE_LIMIT)
     stable[0] = True
 
+    stable = stable[:, None] & (np.arange(TERMS_IN_Z) < 4.5 * table.independent ** (1 / 3))
     kept, selection = _shrink(scores**2 / table.count, variance / table.count, stable)
     rows = NORMAL + phi @ (kept * scores) @ psi.T
     # Moving or stretching a normal density changes it by about half of Fisher's measure.
@@ -102,25 +103,27 @@ def _shrink(squares: Array, variance: Array, stable: np.ndarray) -> tuple[Array,
 
     A taper changes the contrast by Σ (λ² − 2λ)·coefficient², and pays for Σ λ·variance.
     """
-    in_x, in_z = _tapers(TERMS_IN_X) * stable, _tapers(TERMS_IN_Z)
+    in_x, in_z = _tapers(TERMS_IN_X) * stable[:, 0], _tapers(TERMS_IN_Z) * stable[0]
 
     # One rectangle (m₁, m₂) for all coefficients; the first candidate keeps nothing.
     contrast = in_x**2 @ squares @ (in_z**2).T - 2 * in_x @ squares @ in_z.T
     penalty = 2 * in_x @ variance @ in_z.T
-    admitted = np.repeat(stable, TERMS_IN_Z)
+    admitted = stable.ravel()
     criterion = np.where(admitted, (contrast + penalty).ravel(), np.inf)
-    weight = weights(np.r_[0, criterion] / variance[0, :4].mean())
+    m1, m2 = np.indices(stable.shape).reshape(2, -1) + 1
+    # Large rectangles are many, and would win by numbers without the factor 1/(m₁·m₂).
+    weight = weights(np.r_[0, criterion / variance[0, :4].mean() + 2 * np.log(m1 * m2)])
     together = in_x.T @ weight[1:].reshape(contrast.shape) @ in_z
 
     # Or an m₁ of its own for each ψ_ℓ, which suits a few large coefficients among small ones.
-    tapers = np.vstack([np.zeros(TERMS_IN_X), in_x[stable]])
+    tapers = np.vstack([np.zeros(TERMS_IN_X), in_x[stable[:, 0]]])
     by_column = (tapers**2 - 2 * tapers) @ squares + KAPPA * tapers @ variance
-    apart = tapers.T @ weights(by_column / variance[:3].mean(axis=0), axis=0)
+    entry = 2 * np.log(np.arange(1, TERMS_IN_Z + 1)) * (np.arange(len(tapers)) > 0)[:, None]
+    apart = tapers.T @ weights(by_column / variance[:3].mean(axis=0) + entry, axis=0) * stable
 
-    m1, m2 = np.divmod(np.arange(len(admitted)), TERMS_IN_Z)
     selection = Selection(
-        family=np.array(["normal law", *(f"m₁ = {m + 1}" for m in m1)]),
-        dimension=np.r_[1, m2 + 1],
+        family=np.array(["normal law", *(f"m₁ = {m}" for m in m1)]),
+        dimension=np.r_[1, m2],
         contrast=np.r_[0, contrast.ravel()],
         penalty=np.r_[0, penalty.ravel()],
         stable=np.r_[True, admitted],

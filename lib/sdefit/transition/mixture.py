@@ -18,7 +18,7 @@ KAPPA = 3.0
 """The price of a frame, in units of its variance."""
 
 TAIL = 0.002
-"""Beyond the observed states, the law goes as far as this quantile of any start needs."""
+"""Beyond the observed states, the law reaches this quantile of every start, up to 3 widths."""
 
 WALL = 6.0
 """If so many separate pairs should have passed the last observed state, it is a boundary."""
@@ -105,9 +105,11 @@ def _support(table: Table, fit: MixtureFit) -> tuple[float, float]:
     low, high = table.states[[0, -1]]
     pairs = table.by_node * table.independent / table.count
     if pairs @ sections.area(row, np.full(len(x), low)) < WALL:
-        low = min(low, sections.inverse_area(row, np.full(len(x), TAIL)).min())
+        needed = sections.inverse_area(row, np.full(len(x), TAIL)).min()
+        low = np.clip(needed, low - 3 * table.width[0], low)
     if pairs @ (1 - sections.area(row, np.full(len(x), high))) < WALL:
-        high = max(high, sections.inverse_area(row, np.full(len(x), 1 - TAIL)).max())
+        needed = sections.inverse_area(row, np.full(len(x), 1 - TAIL)).max()
+        high = np.clip(needed, high, high + 3 * table.width[-1])
     return float(low), float(high)
 
 

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from ..arguments import Array, freeze
 from ..bases import Basis
 from ..nested import BLOCK, NestedLeastSquares
-from ..pairs import Paths
+from ..pairs import Paths, complete
 from ..selection import Selection
 from ..stability import Stability
 from .law import TransitionDensity
@@ -50,7 +50,8 @@ class ProductFit(TransitionDensity):
     @cached_property
     def _on_knots(self) -> tuple[Array, Array]:
         psi, m2 = self.bases[1], self.dimension[1]
-        knots = np.linspace(*np.clip(self.end_range, *psi.support), max(1025, 32 * m2))
+        low, high = np.clip(self.end_range, *psi.support)
+        knots = np.linspace(low, high, max(1025, 32 * m2))
         return knots, self.coefficients @ psi(knots, m2).T
 
     def _tabulate(self, x: Array) -> tuple[Array, Array]:
@@ -92,7 +93,7 @@ def project(
         for x, y, _ in paths.pairs(lag)
         for i in range(0, len(x), BLOCK)
     )
-    copies = sum(not np.isnan(path[:-lag] + path[lag:]).all() for path in paths.values)
+    copies = sum(any(complete(path[:-lag], path[lag:])) for path in paths.values if len(path) > lag)
     total_time = (solved.count + (lag - 1) * copies) * paths.dt  # without gaps, Σ path lengths
     selection = None
     if isinstance(dimension, PenalisedProduct):
@@ -181,7 +182,8 @@ def transition_error(
     The integrals are sums over a 100 × 100 grid. Its window runs in x from the 2% to the 98%
     quantile of `starts`, and in y from the 1% to the 99% quantile of `ends`.
     """
-    x = np.linspace(*np.nanquantile(np.asarray(starts, dtype=float), [0.02, 0.98]), 100)[:, None]
-    y = np.linspace(*np.nanquantile(np.asarray(ends, dtype=float), [0.01, 0.99]), 100)
+    left, right = np.nanquantile(np.asarray(starts, dtype=float), [0.02, 0.98])
+    low, high = np.nanquantile(np.asarray(ends, dtype=float), [0.01, 0.99])
+    x, y = np.linspace(left, right, 100)[:, None], np.linspace(low, high, 100)
     true = truth(x, y)
     return float(np.sum((estimate(x, y) - true) ** 2) / np.sum(true**2))

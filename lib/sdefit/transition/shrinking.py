@@ -1,5 +1,7 @@
 """How much of each coefficient to keep, judged by its spread between blocks (chapter 9)."""
 
+from functools import cache
+
 import numpy as np
 
 from ..arguments import Array
@@ -18,26 +20,30 @@ def weights(criterion: Array, axis: int | None = None) -> Array:
     return weight / weight.sum(axis, keepdims=True)
 
 
+@cache
+def _pooling(size: int) -> Array:
+    order = np.log(np.arange(size) + 2)
+    near = np.exp(-8 * (order[:, None] - order) ** 2)
+    return near / near.sum(axis=1, keepdims=True)
+
+
 def between_blocks(shares: Array) -> Array:
     """The variance of each coefficient, from each block's share of its error (first axis).
 
     A few blocks give a rough figure, so coefficients of similar order pool theirs.
     """
     variance = (shares**2).sum(axis=0) * len(shares) / (len(shares) - 1)
-    for axis, size in enumerate(variance.shape):
-        order = np.log(np.arange(size) + 2)
-        near = np.exp(-8 * (order[:, None] - order) ** 2)
-        pooled = np.tensordot(near / near.sum(axis=1, keepdims=True), variance, (1, axis))
-        variance = np.moveaxis(pooled, 0, axis)
-    return variance
+    pooled = _pooling(len(variance)) @ variance
+    return pooled if pooled.ndim == 1 else pooled @ _pooling(pooled.shape[1]).T
 
 
 def orthonormal(functions: Array, weight: Array) -> tuple[Array, np.ndarray]:
     """Functions at the nodes made orthonormal for Σ weight·h², and which terms are sound."""
-    root = np.sqrt(weight + 1e-14 * weight.sum())[:, None]  # an empty node still needs a value
+    root, terms = np.sqrt(weight)[:, None], functions.shape[-1]
     q, r = np.linalg.qr(functions * root)
-    new_part = np.abs(np.diagonal(r, axis1=-2, axis2=-1)) / np.linalg.norm(r, axis=-2)
-    return q / root, np.logical_and.accumulate(new_part > 1e-5, axis=-1)
+    # A term that is nearly a combination of those before it would be made of rounding errors.
+    inverse = np.linalg.inv(r / np.linalg.norm(r, axis=-2, keepdims=True) + 1e-12 * np.eye(terms))
+    return q / root, np.logical_and.accumulate(np.linalg.norm(inverse, axis=-2) < 1e5, axis=-1)
 
 
 def pilot_terms(table: Table) -> int:
@@ -45,19 +51,22 @@ def pilot_terms(table: Table) -> int:
     return int(np.clip(table.independent / 20, 2, 8))
 
 
-def smooth(table: Table, response: Array, precision: Array, families: Array) -> tuple[Array, float]:
-    """Regress a response, given by cell, on x; average over `families` and their dimensions.
+def smooth(
+    table: Table, guess: Array, residual: Array, precision: Array, families: Array
+) -> tuple[Array, float]:
+    """Regress guess + residual on x, and average over the `families` and their dimensions.
 
-    One pair's response has variance about 1/`precision`. Returns the fit at the nodes, and the
-    mean variance that fitting adds, in units of one pair's.
+    The guess is given by node and the residual by cell; one pair's has variance about
+    1/`precision`. Returns the fit at the nodes, and the mean variance that fitting adds, in units
+    of one pair's.
     """
-    weight = table.by_node * precision
+    weight = table.weight * precision
     q, sound = orthonormal(families, weight)
-    sums = (table.counts @ response[..., None])[..., 0] * precision[:, None]
-    scores = sums.sum(axis=1) @ q
-    fits = np.cumsum(q * scores[:, None], axis=2)
+    sums = (table.counts @ residual[..., None])[..., 0]
+    means = guess + sums.sum(axis=1) / table.weight
+    fits = np.cumsum(q * (weight * means @ q)[:, None], axis=2)
     pilot = fits[0, :, min(pilot_terms(table), sound[0].sum()) - 1]
-    residuals = sums - table.by_block * (precision * pilot)[:, None]
+    residuals = precision[:, None] * (sums + table.by_block * (guess - pilot)[:, None])
     # The families share one variance for each term; independent pairs would give 1.
     shares = (residuals.T @ q * sound[:, None]) / np.sqrt(np.maximum(sound.sum(axis=0), 1))
     variance = np.maximum(sum(between_blocks(family) for family in shares), 1)
@@ -66,7 +75,6 @@ def smooth(table: Table, response: Array, precision: Array, families: Array) -> 
     stable = sound & (leverage <= LEVERAGE_LIMIT)
     stable[0, :2] = sound[0, :2]  # a line is always allowed
     stable[1:, :2] = False  # every family starts with that same line
-    means = sums.sum(axis=1) / np.where(weight > 0, weight, 1)
     misfit = weight @ (means[:, None] - fits) ** 2
     is_warped = np.arange(len(families))[:, None] > 0
     penalty = KAPPA * (np.cumsum(variance) + is_warped * variance)

@@ -13,6 +13,7 @@ from ..pairs import Paths
 NODES, LEVELS, STATES = 65, 128, 256
 MOST_BLOCKS = 40
 FEWEST_PAIRS = 10
+TRACE = 1e-3
 PILOT_PAIRS = 20_000
 """At most this many pairs, evenly spaced, decide where the cells lie."""
 
@@ -66,6 +67,11 @@ class Table:
         return self.by_cell.sum(axis=1)
 
     @cached_property
+    def weight(self) -> Array:
+        """The pairs at each node, plus a trace that keeps a fit defined at an empty one."""
+        return self.by_node + TRACE
+
+    @cached_property
     def count(self) -> int:
         return round(self.by_node.sum())
 
@@ -85,7 +91,8 @@ def normal_knots(sample: Array, count: int, low: float, high: float) -> Array:
     bell = np.exp(-0.5 * np.linspace(-3, 3, 2 * (count // 8) + 1) ** 2)
     padded = np.pad(quantiles, count // 8, mode="reflect", reflect_type="odd")
     smoothed = np.convolve(padded, bell / bell.sum(), "valid")
-    return 0.98 * smoothed + 0.02 * np.linspace(low, high, count)  # ties must not repeat a knot
+    # Ties must not repeat a knot.
+    return smoothed + 1e-6 * (np.linspace(low, high, count) - smoothed)
 
 
 def locate(knots: Array, values: Array) -> tuple[np.ndarray, Array]:
@@ -95,30 +102,31 @@ def locate(knots: Array, values: Array) -> tuple[np.ndarray, Array]:
     return before, position - before
 
 
-def _stretches(paths: Paths, lag: int) -> list[np.ndarray]:
-    """The paths, cut at gaps that no pair spans, in a shuffled order that their values fix."""
-    stretches = []
-    for path in paths.values:
-        if len(path) > lag and np.isnan(path.min()):
-            seen = np.r_[False, ~np.isnan(path), False]
-            starts, stops = np.flatnonzero(seen[1:] != seen[:-1]).reshape(-1, 2).T
-            apart = starts[1:] - stops[:-1] >= lag
-            firsts, lasts = (
-                np.r_[starts[:1], starts[1:][apart]],
-                np.r_[stops[:-1][apart], stops[-1:]],
-            )
-            stretches += [path[a:b] for a, b in zip(firsts, lasts) if b - a > lag]
-        elif len(path) > lag:
-            stretches.append(path)
-    marks = np.linspace(0, 1, 16)
-    lengths = np.array([len(stretch) for stretch in stretches])
-    places = (marks * (lengths[:, None] - 1)).astype(int)
-    keys = np.array([stretch[where] for stretch, where in zip(stretches, places)], dtype=float)
-    order = np.lexsort([*keys.T, lengths])
+def _stretches(path: np.ndarray, lag: int) -> list[np.ndarray]:
+    """The path, cut at the gaps that no pair spans; parts too short for a pair are dropped."""
+    parts = [path]
+    if len(path) > lag and np.isnan(path.min()):
+        seen = np.r_[False, ~np.isnan(path), False]
+        starts, stops = np.flatnonzero(seen[1:] != seen[:-1]).reshape(-1, 2).T
+        apart = starts[1:] - stops[:-1] >= lag
+        firsts, lasts = np.r_[starts[:1], starts[1:][apart]], np.r_[stops[:-1][apart], stops[-1:]]
+        parts = [path[first:last] for first, last in zip(firsts, lasts)]
+    return [part for part in parts if len(part) > lag]
+
+
+def _shuffled(stretches: list[np.ndarray], lowest: float) -> tuple[np.ndarray, ...]:
+    """The stretches in an order that depends neither on the order given nor on the units."""
+
+    def key(stretch: np.ndarray) -> bytes:
+        # Positive numbers sort as their bytes do. A missing one counts as the lowest.
+        values = np.subtract(stretch[:: len(stretch) // 2048 + 1], lowest, dtype=float)
+        return len(stretch).to_bytes(8) + np.fmax(values, 0).astype(">f8").tobytes()
+
+    ordered = sorted(stretches, key=key)
     # Sorted paths resemble their neighbours, and blocks must not. A multiplicative hash mixes them.
-    mixed = np.arange(1, len(order) + 1, dtype=np.uint64) * np.uint64(0x9E3779B97F4A7C15)
+    mixed = np.arange(1, len(ordered) + 1, dtype=np.uint64) * np.uint64(0x9E3779B97F4A7C15)
     mixed = (mixed ^ (mixed >> np.uint64(31))) * np.uint64(0xBF58476D1CE4E5B9)
-    return [stretches[i] for i in order[np.argsort(mixed)]]
+    return tuple(ordered[i] for i in np.argsort(mixed))
 
 
 def _numbered(paths: Paths, lag: int) -> Iterator[tuple[np.ndarray, Array, Array]]:
@@ -134,32 +142,41 @@ def _unrounded(y: Array, number: np.ndarray, tick: float) -> Array:
     return y + tick * (turns - np.floor(turns) - 0.5)
 
 
-def _ridge(nodes: Array, x: Array, y: Array, terms: int) -> Array:
-    """A rough regression of y on x at the nodes: a line, and `terms` curves."""
-    line = (nodes - nodes[0]) / (nodes[-1] - nodes[0])
-    functions = np.c_[line - np.mean(np.interp(x, nodes, line)), np.ones(NODES)]
-    functions = np.c_[functions, chebvander(np.linspace(-1, 1, NODES), terms + 1)[:, 2:]]
+def _tick(y: Array) -> float:
+    """The step that the values were rounded to; 0 unless many are tied."""
+    gaps = np.diff(np.sort(y))
+    distinct = gaps[gaps > 1e-9 * np.ptp(y)]
+    return float(np.quantile(distinct, 0.1)) if len(distinct) < 0.9 * len(gaps) else 0.0
+
+
+def _ridge(nodes: Array, x: Array, y: Array, curves: int, width: Array) -> Array:
+    """A rough regression of y on x, at the nodes: a line and some curves, weighted by 1/width²."""
+    weight = np.interp(x, nodes, width) ** -2
+    line = nodes - np.average(x, weights=weight)
+    functions = chebvander(np.linspace(-1, 1, NODES), curves + 1)
+    functions[:, 1] = line
     i, share = locate(nodes, x)
     design = functions[i] + share[:, None] * np.diff(functions, axis=0)[i]
-    solution = np.linalg.lstsq(design.T @ design, design.T @ (y - y.mean()), rcond=1e-9)[0]
-    return y.mean() + functions @ solution
+    gram, level = design.T * weight @ design, np.average(y, weights=weight)
+    size = np.sqrt(weight @ design**2 + 1e-12 * weight.sum() * np.ptp(functions, axis=0) ** 2)
+    moments = design.T @ (weight * (y - level)) / size
+    solution = np.linalg.solve(gram / np.outer(size, size) + 1e-12 * np.eye(len(size)), moments)
+    return level + functions @ (solution / size)
 
 
 def _local_spread(nodes: Array, x: Array, residual: Array) -> tuple[Array, Array]:
     """The median of the residuals that start near each node, and a robust measure of spread."""
     order = np.argsort(x, kind="stable")
     size = min(max(len(x) // 50, 30), len(x))
-    first = np.searchsorted(x[order], nodes + 1e-7 * (nodes[-1] - nodes[0])) - size // 2
+    first = np.searchsorted(x[order], nodes + 1e-11 * (nodes[-1] - nodes[0])) - size // 2
     near = residual[order][np.clip(first, 0, len(x) - size)[:, None] + np.arange(size)]
     low, middle, high = np.quantile(near, [0.16, 0.5, 0.84], axis=1)
-    floor = 0.2 * np.abs(near - middle[:, None]).mean(axis=1) + 1e-4 * np.abs(residual).mean()
+    floor = 0.2 * np.abs(near - middle[:, None]).mean(axis=1) + 1e-6 * np.abs(residual).mean()
     return middle, np.maximum((high - low) / 2, floor)
 
 
 def tabulate_pairs(paths: Paths, lag: int) -> Table:
     """Count the pairs `lag` steps apart, sharing each among the four cells around it."""
-    stretches = _stretches(paths, lag)
-    paths = Paths(tuple(stretches), paths.dt)
     extremes = np.array(
         [(x.min(), x.max(), y.min(), y.max(), len(x)) for x, y, _ in paths.pairs(lag)]
     )
@@ -170,6 +187,8 @@ def tabulate_pairs(paths: Paths, lag: int) -> Table:
             f"{count} that lie {lag:,} step(s) apart. Use more data or a shorter t."
         )
     lowest, highest = extremes[:, :4].min(), extremes[:, :4].max()
+    stretches = _shuffled([part for path in paths.values for part in _stretches(path, lag)], lowest)
+    paths = Paths(stretches, paths.dt)
     kept = np.arange(min(count, PILOT_PAIRS)) * count // min(count, PILOT_PAIRS)
     pilot = []
     for number, x, y in _numbered(paths, lag):
@@ -184,15 +203,16 @@ def tabulate_pairs(paths: Paths, lag: int) -> Table:
         nodes = normal_knots(x, NODES, low, high)
     else:  # one start only: the middle node takes every pair
         nodes = low + (highest - lowest) * np.linspace(-1, 1, NODES)
-    ridge = _ridge(nodes, x, y, int(min(independent / 100, 8)))
+    ridge = _ridge(nodes, x, y, 0, np.ones(NODES))
     if np.abs(y - np.interp(x, nodes, ridge)).max() <= 1e-9 * (highest - lowest):
         raise ValueError(
             f"The state after t = {lag * paths.dt:g} is fixed by the state before: the data have "
             "no noise, so there is no density. Check that it is the right column."
         )
-    gaps = np.diff(np.sort(np.r_[x, y]))
-    tick = np.quantile(gaps[gaps > 1e-9 * (highest - lowest)], 0.1)
+    tick = _tick(y)
     y = _unrounded(y, np.arange(len(y)), tick)
+    _, width = _local_spread(nodes, x, y - np.interp(x, nodes, ridge))
+    ridge = _ridge(nodes, x, y, int(min(independent / 100, 12)), width)
     residual = y - np.interp(x, nodes, ridge)
     middle, width = _local_spread(nodes, x, residual)
     z = (residual - np.interp(x, nodes, middle)) / np.interp(x, nodes, width)

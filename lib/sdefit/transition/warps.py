@@ -74,7 +74,7 @@ def fit_warp(table: Table, values: Array, knots: Array, by_node: bool) -> Warp:
     at_cells = functions[i] + share[..., None] * np.diff(functions, axis=0)[i]
     functions, at_cells = functions - table.mean(at_cells), at_cells - table.mean(at_cells)
     root = np.sqrt(table.by_cell / table.count)[..., None]
-    node_shares = (table.by_cell / (table.by_node[:, None] + 1e-14))[:, None]
+    node_shares = (table.by_cell / np.maximum(table.by_node, 1e-14)[:, None])[:, None]
 
     def second_moments(columns: Array) -> Array:
         rows = (root * columns).reshape(-1, columns.shape[-1])

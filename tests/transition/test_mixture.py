@@ -1,0 +1,157 @@
+from functools import partial
+
+import matplotlib.pyplot as plt
+import numpy as np
+import pytest
+from scipy import stats
+from scipy.signal import lfilter
+
+import sdefit as sf
+
+pytestmark = pytest.mark.filterwarnings("error")
+OU, CIR = sf.OrnsteinUhlenbeck(), sf.CoxIngersollRoss()
+PATHS = CIR.simulate(200, 0.05, paths=40, rng=0)
+X, Y = np.linspace(0.4, 3, 7)[:, None], np.linspace(0.1, 4, 21)
+
+
+@pytest.fixture(scope="module")
+def p():
+    return sf.fit_transition(PATHS, 0.05, t=0.5)
+
+
+def error(p, truth, starts):
+    """The mean over central starts of the relative squared error of the section."""
+    x = np.quantile(starts, np.linspace(0.05, 0.95, 10))[:, None]
+    low, high = p.quantile(x, 0.001), p.quantile(x, 0.999)
+    y = low + (high - low) * np.linspace(-0.1, 1.1, 2000)
+    return np.mean(((p(x, y) - truth(x, y)) ** 2).sum(axis=1) / (truth(x, y) ** 2).sum(axis=1))
+
+
+def test_it_is_a_density_and_its_methods_agree(p):
+    x, y = np.linspace(*p.range, 9)[:, None], np.linspace(-5, 20, 25_001)
+    mass = p(x, y) * 0.001
+    assert mass.min() >= 0 and np.allclose(mass.sum(axis=1), 1, atol=1e-3)
+    assert np.allclose(p.cdf(x, y), mass.cumsum(axis=1), atol=2e-3)
+    assert np.allclose(p.cdf(x, p.quantile(x, [0.01, 0.5, 0.99])), [0.01, 0.5, 0.99])
+    assert np.allclose(p.expect(np.square, x)[:, 0], mass @ y**2, rtol=1e-3)
+    assert stats.kstest(p.sample(1.0, rng=0, size=5000), partial(p.cdf, 1.0)).pvalue > 0.01
+    assert np.allclose(p.raw(X, Y), p(X, Y), atol=0.01)
+
+
+def test_no_mass_lies_far_from_the_data(p):
+    low, high = p.quantile(np.linspace(*p.range, 50)[:, None], [0, 1]).T
+    assert low.min() > PATHS.min() - 0.1 and high.max() < 1.6 * PATHS.max()
+
+
+def test_a_start_outside_the_range_is_nan_and_spoils_nothing(p):
+    for method in (p, p.raw, p.cdf):
+        assert np.isnan(method([1, -1, 99, np.nan], 1.0)).tolist() == [False, True, True, True]
+    assert p.raw(1, np.inf) == 0 and np.isnan(p.raw(1, np.nan))
+
+
+@pytest.mark.parametrize("scale, origin, unit", [(1e-6, 0, 3600), (250, -40, 1e-3), (1, 1e5, 1)])
+@pytest.mark.parametrize("decimals", [12, 1])
+def test_units_and_origin_change_the_answer_by_just_that(scale, origin, unit, decimals):
+    paths = PATHS.round(decimals)
+    p = sf.fit_transition(paths, 0.05, t=0.5)
+    moved = sf.fit_transition(scale * paths + origin, 0.05 * unit, t=0.5 * unit)
+    assert np.allclose(scale * moved(scale * X + origin, scale * Y + origin), p(X, Y), atol=1e-7)
+
+
+@pytest.mark.parametrize("decimals", [12, 0])
+def test_the_order_of_the_paths_does_not_matter(decimals):
+    paths = CIR.simulate(20, 0.05, paths=300, start=1.5, rng=0).round(decimals)
+    fits = [sf.fit_transition(data, 0.05, t=0.1) for data in (paths, paths[::-1])]
+    assert np.array_equal(fits[0](X, Y), fits[1](X, Y))
+
+
+def test_padding_and_long_gaps_are_the_ends_of_paths():
+    ragged = [path[: 60 + 3 * i] for i, path in enumerate(PATHS)]
+    padded = np.array([np.r_[path, np.full(201 - len(path), np.nan)] for path in ragged])
+    before = padded.copy()
+    fits = [sf.fit_transition(d, 0.05, t=0.5)(X, Y) for d in (ragged, padded, padded.ravel())]
+    assert np.array_equal(fits[0], fits[1]) and np.array_equal(fits[0], fits[2])
+    assert np.array_equal(padded, before, equal_nan=True)
+
+
+@pytest.mark.parametrize("dt, lag, most", [(1e-6, 1, 0.001), (0.01, 1, 0.0005), (0.1, 10, 0.005)])
+@pytest.mark.parametrize("model", [OU, CIR, sf.TanhOrnsteinUhlenbeck(1, 1)])
+def test_it_is_accurate_at_any_lag(model, dt, lag, most):
+    paths = model.simulate(200, dt, paths=200, rng=1)
+    truth = partial(model.transition_density, t=lag * dt)
+    assert error(sf.fit_transition(paths, dt, t=lag * dt), truth, paths) < most
+
+
+def test_it_beats_the_published_recipe_on_table_1():
+    errors = []
+    for seed in range(4):
+        paths = CIR.simulate(1000, 0.01, paths=100, rng=seed)
+        fit = partial(sf.fit_transition, paths, 0.01, t=1)
+        fits = fit(), fit(basis=sf.Hermite(), dimension=sf.PenalisedProduct()).raw
+        truth = partial(CIR.transition_density, t=1)
+        errors.append([sf.transition_error(p, truth, paths[:, 100], paths[:, 200]) for p in fits])
+    default, published = np.mean(errors, axis=0)
+    assert default < published / 6
+
+
+def test_it_finds_both_humps_of_the_double_well():
+    well = sf.double_well()
+    paths = well.simulate(500, 0.02, paths=200, rng=2)
+    p = sf.fit_transition(paths, 0.02, t=2)
+    assert min(p(0, -0.9), p(0, 0.9)) > 1.5 * p(0, 0)
+    assert error(p, well.transition(2), paths) < 0.01
+
+
+@pytest.mark.parametrize("noise", [stats.t(3), stats.t(1.5), stats.lognorm(1), stats.dgamma(4)])
+def test_it_assumes_no_diffusion(noise):
+    path = lfilter([1], [1, -0.8], noise.rvs(20_000, random_state=5))
+    p = sf.fit_transition(path, 1, t=1)
+    assert error(p, lambda x, y: noise.pdf(y - 0.8 * x), path) < 0.01
+    x, levels = np.median(path), [0.005, 0.995]
+    assert np.allclose(p.cdf(x, 0.8 * x + noise.ppf(levels)), levels, atol=0.003)
+
+
+def test_a_price_that_spans_decades():
+    path = np.exp(np.cumsum(np.random.default_rng(0).normal(0.001, 0.03, 10_000)))
+    assert path.max() > 1000 * path.min()
+    p = sf.fit_transition(path, 1, t=1)
+    assert error(p, lambda x, y: stats.lognorm.pdf(y, 0.03, scale=x * np.exp(0.001)), path) < 0.005
+    assert p.cdf(p.range[1], path.max()) < 0.9  # from a record high it may well go higher
+
+
+def test_a_boundary_is_respected():
+    path = np.abs(OU.simulate(50_000, 0.1, rng=0))
+    assert sf.fit_transition(path, 0.1, t=0.2).support[0] >= 0
+
+
+def test_rounding_leaves_no_spikes():
+    paths = np.round(4 * OU.simulate(200, 0.1, paths=200, rng=0)) / 4
+    truth = partial(OU.transition_density, t=0.5)
+    assert error(sf.fit_transition(paths, 0.1, t=0.5), truth, paths) < 0.005
+
+
+def test_paths_that_give_one_pair_each_from_one_start():
+    p = sf.fit_transition(OU.simulate(2, 0.5, paths=3000, start=1.0, rng=0), 0.5, t=1)
+    assert p.range == (1, 1)
+    assert error(p, partial(OU.transition_density, t=1), [1.0]) < 0.01
+
+
+@pytest.mark.parametrize("steps, lag", [(10, 1), (30, 1), (100, 1), (100, 20), (100, 90)])
+def test_a_short_record_gives_a_density(steps, lag):
+    for seed in range(3):
+        path = OU.simulate(steps, 0.3, rng=seed)
+        p = sf.fit_transition(path, 0.3, t=0.3 * lag)
+        low, high = p.quantile(np.linspace(*p.range, 5)[:, None], [0.05, 0.95]).T
+        assert np.all((high - low > 0.1) & (high - low < 8))
+
+
+def test_it_shows_how_it_was_selected(p):
+    assert p.selection.family.tolist() == ["warped", "reshaped", "plain"]
+    assert p.selection.weight.sum() == pytest.approx(1)
+    assert "7,640 pairs" in repr(p) and "% warped" in repr(p)
+    assert "ruled out as unstable" in repr(p.frames[0].selection)
+    for ax in (p.plot(), p.plot_sections(), p.selection.plot(), p.frames[0].selection.plot()):
+        assert ax.has_data()
+    plt.close("all")
+    with pytest.raises(ValueError, match="read-only"):
+        p.frames[0].rows[0] = 0
