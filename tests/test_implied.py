@@ -100,3 +100,12 @@ def test_units_and_origin_do_not_matter(unit, origin):
 def test_the_time_must_be_positive(t):
     with pytest.raises(ValueError, match="t, the time from x to y, must be a positive"):
         sf.double_well().transition(t)
+
+
+def test_means_over_heavy_tails():
+    wild = sf.Diffusion(lambda x: 0.0, lambda x: x * x, (0, np.inf))
+    for t in (0.1, 1, 10):
+        exact = 2 * norm.cdf(t**-0.5) - 1
+        assert wild.transition(t).expect(lambda y: y, 1) == pytest.approx(exact, rel=2e-3)
+    student = sf.Diffusion(lambda x: -2 * x, lambda x: 0.7 * np.sqrt(1 + x * x))
+    assert student.transition(100).expect(np.square, 1) == pytest.approx(0.49 / 3.51, rel=1e-3)

@@ -252,7 +252,7 @@ def _change(scores: Array, controls: Array, times: Array) -> tuple[Finding, Find
     if np.any(np.diff(times) < 0):
         orders = {
             "the list of paths": orders["the record"],
-            "time": np.argsort(times, kind="stable"),
+            "the paths": np.argsort(times, kind="stable"),
         }
 
     # Spells are measured against a slow trend and the likeliest break, in each order.

@@ -121,9 +121,11 @@ def _regrid(edges: Array, mass: Array, length: Array, cells: int) -> Array:
     hull = height.copy()
     hull[np.searchsorted(edges[1:-1], 0)] = height.max()
     hull = np.minimum(np.maximum.accumulate(hull), np.maximum.accumulate(hull[::-1])[::-1])
-    share = (
-        length * (2 * height / (height @ length) + hull / (hull @ length)) + mass * (height > 0) / 2
-    )
+    # Where σ is huge a cell may be short in those units, yet too wide to take a mean over.
+    lower, middle, upper = np.interp([0.1, 0.5, 0.9], np.cumsum(mass), edges[1:])
+    octaves = np.diff(np.arcsinh((edges - middle) / max(upper - lower, np.diff(edges).min())))
+    wishes = np.array([length * height, length * hull, mass, octaves]) * (hull > 0)
+    share = ([4, 2, 1, 2] / wishes.sum(axis=1)) @ wishes
     first, last = np.flatnonzero(hull)[[0, -1]]
     level = np.concatenate([[0], np.cumsum(share[first : last + 1])])
     return np.interp(np.linspace(0, level[-1], cells + 1), level, edges[first : last + 2])
