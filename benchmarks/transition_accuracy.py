@@ -57,7 +57,7 @@ def main() -> None:
     parser.add_argument("--further", action="store_true", help="the models beyond the six")
     parser.add_argument("--repetitions", type=int, default=20)
     parser.add_argument("--workers", type=int, default=-1)
-    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--seed", type=int, default=1)
     options = parser.parse_args()
 
     print("Mean relative squared error in percent: default / best kernel = ratio\n")

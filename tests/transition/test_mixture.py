@@ -50,7 +50,7 @@ def test_a_start_outside_the_range_is_nan_and_spoils_nothing(p):
 
 
 @pytest.mark.parametrize("scale, origin, unit", [(1e-6, 0, 3600), (250, -40, 1e-3), (1, 1e5, 1)])
-@pytest.mark.parametrize("decimals", [12, 1])
+@pytest.mark.parametrize("decimals", [12, 1, 0])
 def test_units_and_origin_change_the_answer_by_just_that(scale, origin, unit, decimals):
     paths = PATHS.round(decimals)
     p = sf.fit_transition(paths, 0.05, t=0.5)

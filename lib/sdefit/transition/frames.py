@@ -31,7 +31,8 @@ class Frame:
     kept
         The share of each least squares coefficient that the projection keeps.
     variance
-        The variance of the whole estimate, relative to the squared norm of a normal density.
+        That of the coordinates, plus the projection's over 1/(2√π), the normal density's
+        squared norm.
     selection
         The rectangles (m₁, m₂) that were tried.
     """
@@ -93,8 +94,7 @@ def fit_frame(table: Table, name: str, coordinates: Coordinates) -> Frame:
     stable = stable[:, None] & (np.arange(TERMS_IN_Z) < 4.5 * table.independent ** (1 / 3))
     kept, selection = _shrink(scores**2 / table.count, variance / table.count, stable)
     rows = NORMAL + phi @ (kept * scores) @ psi.T
-    # Moving or stretching a normal density changes it by about half of Fisher's measure.
-    added = coordinates.variance / 2 + np.sum(kept * variance) / table.count * 2 * np.sqrt(np.pi)
+    added = coordinates.variance + np.sum(kept * variance) / table.count * 2 * np.sqrt(np.pi)
     return Frame(name, coordinates, rows, kept, float(added), selection)
 
 

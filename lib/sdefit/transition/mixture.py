@@ -14,7 +14,7 @@ from .law import Sections, TransitionDensity
 from .shrinking import weights
 from .table import Table, tabulate_pairs
 
-KAPPA = 3.0
+KAPPA = 2.5
 """The price of a frame, in units of its variance."""
 
 TAIL = 0.002
@@ -87,7 +87,7 @@ def _choose(table: Table, frames: tuple[Frame, ...]) -> Selection:
     )
     mixtures = mixtures / steps
     contrast = np.sum(mixtures @ products * mixtures, axis=1) - 2 * mixtures @ at_pairs
-    weight = weights((contrast + KAPPA * mixtures @ variance) / (0.05 * variance[0])) @ mixtures
+    weight = weights((contrast + KAPPA * mixtures @ variance) / (0.03 * variance[0])) @ mixtures
     return Selection(
         family=np.array([frame.name for frame in frames]),
         dimension=np.array([max(round(frame.kept.sum()), 1) for frame in frames]),
