@@ -1,6 +1,7 @@
 """Weighted least squares in every family and dimension, averaged by merit (chapter 7)."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,6 +11,9 @@ from .selection import Selection
 
 KAPPA = 4.0
 """The price of one dimension, in units of the variance that it adds. A warp costs one more."""
+
+BLUR_PRICE = 0.25
+"""The price of each unit of variance that undoing the blur of a finite step adds."""
 
 LEVERAGE_LIMIT = 2.0
 """Nowhere in the observed range may a candidate vary more than this many single observations."""
@@ -25,13 +29,14 @@ class Average:
     `orthonormaliser` is R⁻¹, which makes each family orthonormal in the weighted empirical norm.
     The fit in dimension m keeps the first m `scores`, each of which has noise of variance 1.
     `misfit` is the best candidate's residual sum of squares, in standard deviations above what
-    noise alone would leave.
+    noise alone would leave. `noise` is the factor by which its stated variance was too small.
     """
 
     orthonormaliser: Array
     scores: Array
     selection: Selection
     misfit: float
+    noise: float
 
     def __post_init__(self) -> None:
         freeze(self)
@@ -69,44 +74,61 @@ class Average:
         return np.sqrt(np.einsum("fxm,fm->x", squares, self.weights))
 
 
-def average(
-    design: Array, response: Array, probe: Array, count: float, overdispersed: bool = False
-) -> Average:
-    """Fit every candidate, and weight it by exp(−(RSS + κ·m)/2) (chapter 7).
+class Equations(NamedTuple):
+    """A weighted least squares problem: each row is divided by the size of its noise.
 
-    Parameters
+    Attributes
     ----------
     design, response
-        The functions (families × cells × terms) and the response, each cell divided by the
-        standard deviation of its noise.
+        The functions (families × rows × terms) and the response. The rows are the `cells`, which
+        hold `count` observations, and then the anchors.
+    sharp
+        The design as it would be without the blur of a finite step.
     probe
-        The functions on a grid over the observed range, divided by the standard deviation of one
-        observation there. The stability condition bounds the leverage on this grid.
-    count
-        The number of observations; no candidate has more than a third as many terms.
-    overdispersed
-        Whether the noise may be larger than stated. If so, it is read from the residuals.
+        The functions at points all over the observed range, each divided by the standard
+        deviation of one observation there.
     """
-    families, cells, terms = design.shape
+
+    design: Array
+    response: Array
+    sharp: Array
+    probe: Array
+    cells: int
+    count: float
+
+
+def average(equations: Equations, is_log: bool) -> Average:
+    """Fit every candidate, and weight the stable ones by exp(−(RSS + penalty)/2) (chapter 7).
+
+    The penalty is κ·m, plus a share of the amount by which blur lifts the trace term above m. A
+    candidate is stable if its leverage is bounded over the whole range and m is at most a third
+    of the count. The noise of a log variance grows with the tails of the residuals, so there it
+    is read from the data.
+    """
+    design, response, sharp, probe, cells, count = equations
+    families, rows, terms = design.shape
     m = np.arange(1, terms + 1)
-    augmented = np.zeros((families, cells + terms + 1, terms + 1))
-    augmented[:, :cells, :terms], augmented[:, :cells, terms] = design, response
+    augmented = np.zeros((families, rows + terms + 1, terms + 1))
+    augmented[:, :rows, :terms], augmented[:, :rows, terms] = design, response
     # A trace of ridge keeps R invertible; the leverage rules out whatever leans on it.
-    augmented[:, cells + m - 1, m - 1] = 1e-11 * np.linalg.norm(design[0, :, 0])
+    augmented[:, rows + m - 1, m - 1] = 1e-11 * np.linalg.norm(design[0, :, 0])
     factor = np.linalg.qr(augmented, mode="r")
     inverse, scores = np.linalg.inv(factor[:, :terms, :terms]), factor[:, :terms, terms]
     rss = np.cumsum(factor[:, :0:-1, terms] ** 2, axis=1)[:, ::-1]
 
+    noise = 1.0
+    if is_log:
+        # Ten imaginary cells of unit noise steady the ratio when there are few real ones.
+        noise = max(
+            1.0, np.min((rss + 10)[:, : cells // 3 + 1] / (cells - m + 10)[: cells // 3 + 1])
+        )
     leverage = np.cumsum((probe @ inverse) ** 2, axis=2).max(axis=1)
-    stable = (leverage <= LEVERAGE_LIMIT) & (m <= min(count / 3, cells))
+    stable = (noise * leverage <= LEVERAGE_LIMIT) & (m <= min(count / 3, cells))
     stable[:, 0] = True
 
-    noise = 1.0
-    if overdispersed:
-        spare = np.where(stable & (m <= cells / 2), cells - m, 0)
-        noise = max(1.0, np.min((rss + 10) / (spare + 10)))
     is_warped = np.arange(families)[:, None] > 0
-    contrast, penalty = rss / noise, KAPPA * (m + is_warped)
+    trace = np.cumsum(((sharp @ inverse) ** 2).sum(axis=1), axis=1)
+    contrast, penalty = rss / noise, KAPPA * (m + is_warped) + BLUR_PRICE * np.maximum(trace - m, 0)
     # Every family starts with 1 and z: those two candidates count once.
     criterion = np.where(stable & ~(is_warped & (m <= 2)), contrast + penalty, np.inf)
     weight = np.exp((criterion.min() - criterion) / 2)
@@ -121,4 +143,6 @@ def average(
         weight.ravel() / weight.sum(),
     )
     misfit = (contrast[best] - freedom) / np.sqrt(2 * freedom)
-    return Average(inverse * np.sqrt(noise), scores / np.sqrt(noise), selection, float(misfit))
+    return Average(
+        inverse * np.sqrt(noise), scores / np.sqrt(noise), selection, float(misfit), noise
+    )

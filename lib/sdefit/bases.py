@@ -40,6 +40,9 @@ class Basis(ABC):
             values[np.isnan(flat)] = np.nan
         return values.reshape(*points.shape, m)
 
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}()"
+
     def admits(self, m: int) -> bool:
         """Whether m is one of the dimensions that the basis is used with."""
         return True

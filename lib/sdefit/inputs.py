@@ -2,7 +2,7 @@
 
 import re
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Iterator
 from functools import partial
 from numbers import Number
 from typing import Any
@@ -10,14 +10,12 @@ from typing import Any
 import numpy as np
 
 from .arguments import Array, positive
-from .pairs import CHUNK, Paths, Source, complete
+from .pairs import Paths, Source, complete, extremes
+from .screening import Named, place, screen
 from .timestamps import in_time_order, positions
 
 LONGEST_GAP = 1000
 """An absence of more steps than this cuts a path in two, rather than being filled with NaN."""
-
-Named = tuple[str, np.ndarray, Any]
-"""A path's name for messages, its values, and its pandas index if it has one."""
 
 
 def as_paths(data: Any, dt: float | None, times: Any = None) -> Paths:
@@ -34,7 +32,7 @@ def as_paths(data: Any, dt: float | None, times: Any = None) -> Paths:
         paths = Paths(tuple(piece for path in named for piece in _fill_gaps(path)), dt)
     else:
         paths = _at_times(named, times)
-    _screen(paths.states, named, is_path=True)
+    screen(paths.states, paths.extremes, named, is_path=True)
     return paths
 
 
@@ -46,8 +44,12 @@ def as_sample(x: Any, y: Any) -> Source:
     if len(xs) != len(ys):
         raise ValueError(f"x has {len(xs)} values and y has {len(ys)}. Give one y for each x.")
     source = partial(complete, xs, ys)
-    _screen(lambda: (chunk.x for chunk in source()), [("x", xs, None)], is_path=False)
-    _screen(lambda: (chunk.y for chunk in source()), [("y", ys, None)], is_path=False)
+
+    def column(which: int) -> Iterator[Array]:
+        return (chunk[which] for chunk in source())
+
+    for which, named in enumerate([("x", xs, None), ("y", ys, None)]):
+        screen(partial(column, which), extremes(column(which)), [named], is_path=False)
     return source
 
 
@@ -60,10 +62,6 @@ def increments(data: Any, dt: float | None = None, *, times: Any = None) -> tupl
 def _is_pandas(data: Any) -> bool:
     pandas = sys.modules.get("pandas")
     return pandas is not None and isinstance(data, pandas.Series | pandas.DataFrame)
-
-
-def _place(name: str, row: Any, index: Any) -> str:
-    return f"{name}, at {f'position {row}' if index is None else index[row]}"
 
 
 def _numbers(values: Any, name: str) -> np.ndarray:
@@ -91,7 +89,7 @@ def _numbers(values: Any, name: str) -> np.ndarray:
         where, value = next(culprits, strangers[0])
         raise ValueError(
             f"Found {value!r}, which is not a real number, in "
-            f"{_place(name, where[0] if where else 0, index)}. If it marks a missing value, make "
+            f"{place(name, where[0] if where else 0, index)}. If it marks a missing value, make "
             "it NaN (read_csv has na_values=); convert text with pd.to_numeric; move dates to the "
             "index."
         )
@@ -180,7 +178,7 @@ def _at_times(named: list[Named], times: Any) -> Paths:
             )
         if not np.isfinite(clock).all():
             row = np.argmin(np.isfinite(clock))
-            raise ValueError(f"The time of {_place(name, row, None)}, is missing. Drop that row.")
+            raise ValueError(f"The time of {place(name, row, None)}, is missing. Drop that row.")
         order = np.argsort(clock)
         clock = clock[order].astype(float)
         if (repeated := np.diff(clock) == 0).any():
@@ -192,46 +190,3 @@ def _at_times(named: list[Named], times: Any) -> Paths:
         ordered.append(clock)
     steps = np.concatenate([np.diff(clock) for clock in ordered])
     return Paths(tuple(values), float(steps.mean()) if steps.size else 1.0, tuple(ordered))
-
-
-def _screen(chunks: Callable[[], Iterable[Array]], named: list[Named], is_path: bool) -> None:
-    """Refuse values that are absent, infinite, constant, or a code for a missing value."""
-
-    def place_of(value: float) -> str:
-        for name, values, index in named:
-            for start in range(0, len(values), CHUNK):
-                if (hits := values[start : start + CHUNK] == value).any():
-                    return _place(name, start + int(np.argmax(hits)), index)
-        raise AssertionError("an extreme value comes from the data")
-
-    extremes = np.array([(chunk.min(), chunk.max(), len(chunk)) for chunk in chunks()])
-    if not len(extremes):
-        needed = "two values in a row on one path" if is_path else "a row with both x and y"
-        raise ValueError(f"Too little data: there is no pair to learn from, which takes {needed}.")
-    low, high = extremes[:, 0].min(), extremes[:, 1].max()
-    for value in (low, high):
-        if np.isinf(value):
-            raise ValueError(f"Found an infinite value in {place_of(value)}. Make it NaN.")
-    if low == high:
-        raise ValueError(
-            f"{named[0][0] if len(named) == 1 else 'The data'} is constant: every value is "
-            f"{low:g}, so there is nothing to learn. Check that it is the right column."
-        )
-    for row, chunk in zip(extremes, chunks()):
-        if row[0] == low or row[1] == high:
-            rest = chunk[(chunk > low) & (chunk < high)]
-            row[:2] = rest.min(initial=np.inf), rest.max(initial=-np.inf)
-    rest_low, rest_high = extremes[:, 0].min(), extremes[:, 1].max()
-    if rest_high <= rest_low or extremes[:, 2].sum() < 40:
-        return
-    for value, distance in ((low, rest_low - low), (high, high - rest_high)):
-        is_code = re.fullmatch(r"-?9{2,}(\.9+)?", f"{value:.7g}") or abs(value) >= 1e20
-        # A continuous path cannot leap far beyond everything else; a regression variable can.
-        allowed = 0.5 if is_code else 5 if is_path else np.inf
-        if distance > allowed * (rest_high - rest_low):
-            raise ValueError(
-                f"The value {value:.10g} in {place_of(value)}, is far from all others "
-                f"({rest_low:.4g} to {rest_high:.4g}) and looks like a code for a missing value. "
-                f"Make it NaN: np.where(data == {value:.10g}, np.nan, data), or "
-                f"data.replace({value:.10g}, np.nan) in pandas."
-            )

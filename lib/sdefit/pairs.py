@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -38,10 +39,15 @@ def complete(x: np.ndarray, y: np.ndarray, step: Array | float = 1.0) -> Iterato
             yield Chunk(xs, ys, steps)
 
 
+def extremes(arrays: Iterable[Array]) -> Array:
+    """One row for each array: its lowest value, its highest, and its length."""
+    return np.array([(values.min(), values.max(), len(values)) for values in arrays])
+
+
 def extent(arrays: Iterable[Array]) -> tuple[float, float]:
     """The lowest and the highest value in any of the arrays."""
-    lows, highs = zip(*((values.min(), values.max()) for values in arrays))
-    return float(min(lows)), float(max(highs))
+    table = extremes(arrays)
+    return float(table[:, 0].min()), float(table[:, 1].max())
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,6 +93,15 @@ class Paths:
         """Chunks of the values that begin or end an increment."""
         for x, y, _ in self.pairs():
             yield from (x, y)
+
+    @cached_property
+    def extremes(self) -> Array:
+        return extremes(self.states())
+
+    @property
+    def range(self) -> tuple[float, float]:
+        """The lowest and the highest state."""
+        return extent([self.extremes[:, :2]])
 
     def increments(self) -> Iterator[Chunk]:
         """The regression data (X_{iΔ}, Y_{iΔ}), Y_{iΔ} = (X_{(i+1)Δ} − X_{iΔ})/Δ: (2) of [C]."""

@@ -30,7 +30,14 @@ def plot_function(
     if level is not None:
         name = f"{100 * level:g}% {'simultaneous ' if simultaneous else ''}band"
         low, high = fit.band(x, level, simultaneous)
+        limits = ax.dataLim.frozen()
         ax.fill_between(x, low, high, color=color or ESTIMATE, alpha=0.2, lw=0, label=name)
+        # A band that flares where data are scarce runs off the axes, rather than flattening all.
+        ax.dataLim.set(limits)
+        room = np.ptp(fit(x)) / 2 + np.quantile(high - low, 0.25)
+        for edge in (np.maximum(low, fit(x).min() - room), np.minimum(high, fit(x).max() + room)):
+            ax.update_datalim(np.column_stack([x, edge]))
+        ax.autoscale_view()
     ax.set(xlabel="x", ylabel=AXIS_LABELS[fit.quantity])
     ax.legend()
     return ax

@@ -1,4 +1,4 @@
-"""The default fits: a mean and a log variance, each refitted given the other (chapter 7)."""
+"""The default fits, from the data to the fitted function (chapter 7)."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -6,18 +6,18 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
+from .alternation import alternate
 from .arguments import Array
-from .averaging import Average, average
+from .averaging import Average
 from .cells import Cells, pool
-from .coarse import Blur, blurs, no_blur, refuse_independent
+from .coarse import informative
 from .families import Families
 from .fitted import FittedFunction, curve_length
 from .pairs import Paths, Source, extent
+from .rounding import unround
 from .selection import Selection
 
-FEW_TERMS, MANY_TERMS = 20, 64
 FEWEST_PAIRS = 10
-MOST_ROUNDS = 40
 POINTS_AT_ONCE = 2048
 
 
@@ -25,13 +25,15 @@ POINTS_AT_ONCE = 2048
 class AveragedFit(FittedFunction):
     """A default fit: a weighted average of least squares fits, NaN outside `range` (chapter 7).
 
-    For a volatility the average estimates log σ².
+    For a volatility the average estimates log σ². `per_step` marks the rare drift or volatility
+    that describes whole steps, because no smooth diffusion was found to have such steps.
     """
 
     quantity: str
     families: Families
     average: Average
     count: int
+    per_step: bool
 
     @property
     def range(self) -> tuple[float, float]:  # type: ignore[override]
@@ -81,7 +83,8 @@ class AveragedFit(FittedFunction):
         leader = self.selection.family[np.argmax(shares) * self.average.terms]
         return (
             f"<{self.quantity} on [{self.range[0]:.4g}, {self.range[1]:.4g}] from {self.count:,} "
-            f"pairs: mean dimension {self.dimension:.1f}, {shares.max():.0%} {leader}>"
+            f"pairs: mean dimension {self.dimension:.1f}, {shares.max():.0%} {leader}"
+            f"{'; of whole steps, which match no smooth diffusion' if self.per_step else ''}>"
         )
 
 
@@ -93,113 +96,29 @@ def default_regression(source: Source) -> AveragedFit:
 
 def default_coefficients(paths: Paths) -> tuple[AveragedFit, AveragedFit]:
     """The default estimates of b and σ, free of the bias of a finite step (chapters 7, 12)."""
-    cells = pool(paths.increments, extent(paths.states()), paths.dt)
-    return smooth(cells, "drift")
-
-
-class _Unknown:
-    """A function being fitted: its values at the cells and then on their grid, and its last fit."""
-
-    def __init__(self, cells: Cells, families: Families, start: Array, overdispersed: bool) -> None:
-        self.cells, self.families, self.overdispersed = cells, families, overdispersed
-        self.points = np.r_[cells.x, cells.grid]
-        self.values = np.r_[start, np.interp(cells.grid, cells.x, start)]
-        self.functions = families(self.points, FEW_TERMS)
-        self.pace, self.last_move = 1.0, np.zeros(len(cells.x))
-
-    @property
-    def at_cells(self) -> Array:
-        return self.values[: len(self.cells.x)]
-
-    @property
-    def on_grid(self) -> Array:
-        return self.values[len(self.cells.x) :]
-
-    def improve(self, residual: Array, precision: Array, blur: Blur, may_grow: bool) -> float:
-        """Take a Gauss-Newton step, and return its squared length in standard errors."""
-        cells, size = self.cells, len(self.cells.x)
-        root = np.sqrt(precision)
-        response = (residual + self.at_cells + blur.kernel @ self.on_grid) * root
-        single = np.sqrt(np.interp(cells.grid, cells.x, precision / cells.count))
-        on_grid = self.functions[:, size:]
-        design = (self.functions[:, :size] + blur.kernel @ on_grid) * root[:, None]
-        self.fit = average(
-            design, response, on_grid * single[:, None], cells.count.sum(), self.overdispersed
-        )
-        is_cramped = self.fit.dimension > FEW_TERMS - 4 or self.fit.misfit > 4
-        if may_grow and is_cramped and self.fit.terms == FEW_TERMS:
-            self.functions = self.families(self.points, MANY_TERMS)
-            return self.improve(residual, precision, blur, may_grow)
-
-        change = self.fit(self.functions) - self.values
-        move = change[:size] * root
-        # A step that undoes much of the last one is the sign of an overshoot.
-        if -move @ self.last_move > self.last_move @ self.last_move / 2:
-            self.pace /= 2
-        self.values, self.last_move = self.values + self.pace * change, move
-        return float(move @ move)
+    cells = pool(paths.increments, paths.range, paths.dt)
+    return smooth(unround(cells, paths), "drift")
 
 
 def smooth(cells: Cells, quantity: str) -> tuple[AveragedFit, AveragedFit]:
-    """Fit the mean and the standard deviation of the pooled responses (chapter 7).
-
-    The mean is fitted with weights 1/σ̂². log σ² is fitted to the squared residuals by scoring,
-    with their variance proportional to σ⁴. If `quantity` is "drift", both are seen through the
-    blur of a finite step (chapter 12).
-    """
+    """Fit the mean and the standard deviation of a "regression" or a "drift" (chapter 7)."""
     count = int(cells.count.sum())
     if count < FEWEST_PAIRS or np.ptp(cells.x) == 0:
         raise ValueError(
             f"Too little data: a default fit needs at least {FEWEST_PAIRS} pairs, starting from "
             f"more than one value, and there are {count}, from {len(np.unique(cells.x))} value(s)."
         )
-    if quantity == "drift":
-        refuse_independent(cells)
-    families = Families.of(cells)
-    freedom = cells.freedom + 1
-    level = np.average(cells.mean, weights=cells.time)
-    floor = 1e-14 * (cells.scatter.sum() + cells.time @ (cells.mean - level) ** 2) / count
-    if floor <= 1e-34 * level**2 * cells.step.max():
-        raise ValueError(
-            "Every increment is the same: the data are a straight line, with no noise."
-        )
-
-    # A first look at the noise, from the differences between neighbouring cells.
-    jumps = np.diff(cells.mean) ** 2 / (1 / cells.time[1:] + 1 / cells.time[:-1])
-    rough = _nearby(cells.scatter + np.r_[jumps[0], jumps]) / _nearby(freedom) + floor
-    log_variance = _Unknown(cells, families, np.log(rough), overdispersed=True)
-    mean = _Unknown(cells, families, np.full(len(cells.x), level), overdispersed=False)
-    of_mean = of_variance = no_blur(cells)
-
-    for round_ in range(MOST_ROUNDS):
-        variance = np.exp(log_variance.at_cells + of_variance.shift)
-        residual = cells.mean - mean.at_cells - of_mean.shift
-        moved = mean.improve(residual, cells.time / variance, of_mean, round_ > 0)
-        if quantity == "drift":
-            of_mean, of_variance = blurs(cells, mean.on_grid, log_variance.on_grid)
-
-        residual = cells.mean - mean.at_cells - of_mean.shift
-        squares = (cells.scatter + cells.time * residual**2) / freedom
-        squares *= count / (count - mean.fit.dimension)
-        # A cell where nothing moves would pull log σ² down without end.
-        squares = np.maximum(squares, 0.01 * _nearby(squares)) + floor
-        ratio = squares / np.exp(log_variance.at_cells + of_variance.shift)
-        overall = np.average(ratio, weights=freedom)
-        log_variance.values += np.log(overall)
-        ratio /= overall
-        # Scoring overshoots at a huge ratio; more curvature there keeps the same solution.
-        curvature = np.maximum(ratio / 8, 1)
-        moved += log_variance.improve(
-            (ratio - 1) / curvature, freedom * curvature / 2, of_variance, round_ > 0
-        )
-        if moved + count * np.log(overall) ** 2 / 2 < 0.5:
-            break
+    is_drift = quantity == "drift"
+    if is_drift:
+        cells = informative(cells)
+        if np.ptp(cells.mean) <= 1e-9 * np.abs(cells.mean).max():
+            raise ValueError("Every increment is the same: the data are a clock, not a diffusion.")
+    families, used = Families.of(cells), int(cells.count.sum())
+    mean, log_variance, settled = alternate(cells, families, is_drift, blurred=is_drift)
+    per_step = is_drift and not settled
+    if per_step:
+        mean, log_variance, _ = alternate(cells, families, is_drift, blurred=False)
     return (
-        AveragedFit(quantity, families, mean.fit, count),
-        AveragedFit("volatility", families, log_variance.fit, count),
+        AveragedFit(quantity, families, mean, used, per_step),
+        AveragedFit("volatility", families, log_variance, used, per_step),
     )
-
-
-def _nearby(values: Array) -> Array:
-    """The mean of each cell and its four neighbours on either side."""
-    return np.convolve(np.pad(values, 4, mode="edge"), np.full(9, 1 / 9), "valid")

@@ -61,7 +61,7 @@ def _clock(index: Any) -> Array:
     days = np.asarray((local - local[0]).total_seconds()) / 86_400
     if typical_days < 1.1:
         # Two days of the week with no row at all are a weekend, wherever in the week they fall.
-        open_days = np.bincount(local.dayofweek, minlength=7) > 0
+        open_days = np.bincount(local.day_of_week, minlength=7) > 0
         if open_days.sum() >= 5:
             dates = local.to_numpy().astype("datetime64[D]")
             calendar_days = (dates - dates[0]).astype(float)
