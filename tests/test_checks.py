@@ -76,6 +76,7 @@ def test_true_diffusions_seldom_fail():
         report(CIR.simulate(100, 0.5, paths=100, rng=rng), 0.5),
         report(OU.simulate(1, DT, paths=3000, rng=rng)),
         report(OU.simulate(50, DT, paths=200, start=3.0, rng=rng)),
+        report(OU.simulate(2, 0.1, paths=500, start=0.0, rng=rng), 0.1),
         report(OU.simulate(rows[-1], DT, rng=rng)[rows], None, times=rows * DT),
         report(np.cumsum(rng.normal(size=STEPS))),
         report(np.exp(np.cumsum(rng.normal(0, 0.02, STEPS)))),

@@ -32,7 +32,8 @@ ADVICE = {
     ),
     "jumps": (
         "σ comes out too high for ordinary steps, and forecasts too thin in the tails.",
-        "make wrong values NaN; if the jumps are real, forecast with fit_transition.",
+        "make wrong values NaN; take logarithms of values that span orders of magnitude; if the "
+        "jumps are real, forecast with fit_transition.",
     ),
     "memory": (
         "b and σ average over what x leaves out; bands and forecasts are too sure.",
@@ -172,7 +173,8 @@ def normal_scores(model: Model, x: Array, times: Array) -> Array:
 
     # The quantiles of move/√step are smooth in the start and in √step: tabulate, and interpolate.
     marks = np.quantile(np.r_[start, np.linspace(low, high, len(start))], np.linspace(0, 1, 33))
-    anchors = np.unique(np.r_[marks, np.quantile(start, [0.005, 0.015])])[:, None]
+    beyond = high + model.volatility(high) * roots[0] / 10  # in case every start is the same
+    anchors = np.unique(np.r_[marks, np.quantile(start, [0.005, 0.015]), beyond])[:, None]
     knots = np.r_[0, roots]
     quantiles = np.interp(root, knots, knots == 0)[:, None] * np.outer(
         model.volatility(start), SCORES

@@ -1,0 +1,102 @@
+"""Checks for chapter 10, equations and options."""
+
+from functools import partial
+
+import numpy as np
+
+from sdefit.arguments import Array
+from sdefit.models import CoxIngersollRoss, Diffusion, Model, OrnsteinUhlenbeck, double_well
+from sdefit.teaching.checking import Function, compare, exercise
+from sdefit.transition.law import TransitionDensity
+
+_PRICES = np.array([90.0, 100.0, 115.0])
+
+
+def _call(p: TransitionDensity, x: Array, strike: float, rate: float) -> Array:
+    return np.exp(-rate * p.t) * p.expect(lambda y: np.maximum(y - strike, 0), x)
+
+
+@exercise("10.2")
+def put_price(answer: Function) -> None:
+    def forward(p: TransitionDensity, x: Array, strike: float, rate: float) -> Array:
+        return np.exp(-rate * p.t) * (p.expect(lambda y: y, x) - strike)
+
+    def put(p: TransitionDensity, x: Array, strike: float, rate: float) -> Array:
+        return _call(p, x, strike, rate) - forward(p, x, strike, rate)
+
+    model = CoxIngersollRoss(theta=0.5, sigma=2, mean=100)
+    compare(
+        answer,
+        expected=put,
+        cases=[
+            (model.transition(t), _PRICES, k, r) for t, k, r in [(0.5, 105, 0.1), (2, 95, 0.04)]
+        ],
+        mistakes={
+            "That is a call. When is the right to sell worth using?": _call,
+            "The payoff comes later: what is it worth today?": lambda p, x, k, r: put(p, x, k, 0),
+            "The rate is per unit of time.": lambda p, x, k, r: put(p, x, k, r / p.t),
+            "The holder decides after seeing the final price, not its mean.": lambda *case: (
+                np.maximum(-forward(*case), 0)
+            ),
+        },
+        rtol=1e-3,
+    )
+
+
+def _exit_time(model: Model, grid: Array, sign: float = 1, scale: float = 1) -> Array:
+    """By quadrature: u′ = s·(c − ∫2/(σ²s)), with s the scale density and c such that u ends at 0."""
+    from scipy.integrate import cumulative_trapezoid
+
+    x = np.linspace(grid[0], grid[-1], 4001)
+    integral = partial(cumulative_trapezoid, x=x, initial=0)
+    variance = scale * model.volatility(x) ** 2
+    s = np.exp(-integral(2 * sign * model.drift(x) / variance))
+    free, forced = integral(s), integral(s * integral(2 / (variance * s)))
+    return np.interp(grid, x, free * forced[-1] / free[-1] - forced)
+
+
+@exercise("10.3")
+def exit_time(answer: Function) -> None:
+    compare(
+        answer,
+        expected=_exit_time,
+        cases=[
+            (OrnsteinUhlenbeck(sigma=1.5), np.linspace(-1, 2, 201)),
+            (double_well(), np.linspace(0, 1.8, 301)),
+            (CoxIngersollRoss(), np.linspace(0.5, 3, 251)),
+        ],
+        mistakes={
+            "A positive drift should favour jumps upwards.": partial(_exit_time, sign=-1),
+            "Look at the factor of σ² in the generator.": partial(_exit_time, scale=2),
+            "A time cannot be negative: look at the right-hand side.": lambda *c: -_exit_time(*c),
+        },
+        rtol=5e-3,
+        atol=1e-4,
+    )
+
+
+@exercise("10.4")
+def risk_neutral_call(answer: Function) -> None:
+    def price(drift: Function, model: Model, x: Array, k: float, rate: float, t: float) -> Array:
+        neutral = Diffusion(lambda y: drift(model, rate, y), model.volatility, model.support)
+        return _call(neutral.transition(t), x, k, rate)
+
+    right = partial(price, lambda model, rate, y: rate * y)
+    model = Diffusion(lambda x: 0.15 * x, lambda x: 2.5 * np.sqrt(x), (10, 400))
+    compare(
+        answer,
+        expected=right,
+        cases=[(model, _PRICES, 105.0, 0.06, 0.5), (model, _PRICES, 95.0, 0.03, 2.0)],
+        mistakes={
+            "The drift of history has no place in a price.": partial(
+                price, lambda model, rate, y: model.drift(y)
+            ),
+            "Interest is earned in proportion to the price.": partial(
+                price, lambda model, rate, y: rate
+            ),
+            "The payoff comes later: what is it worth today?": lambda model, x, k, rate, t: (
+                np.exp(rate * t) * right(model, x, k, rate, t)
+            ),
+        },
+        rtol=2e-3,
+    )
