@@ -24,3 +24,8 @@ FURTHER: dict[str, sf.Model] = {
     "ramp": sf.Diffusion(lambda x: -x, lambda x: 0.2 + 0.9 * (1 + np.tanh(2 * x)), substeps=4),
 }
 """Models beyond the six, so that a gain is not peculiar to those. In ramp, σ goes from 0.2 to 2."""
+
+
+def relative_error(estimate, truth):
+    """The root mean square of the error, over that of the truth."""
+    return np.sqrt(np.mean((estimate - truth) ** 2) / np.mean(np.square(truth)))

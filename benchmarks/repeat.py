@@ -1,7 +1,9 @@
 """Run the repetitions of a benchmark in parallel, with the same numbers for any worker count."""
 
+import argparse
 import zlib
 from collections.abc import Callable
+from functools import partial
 from typing import TypeVar
 
 import numpy as np
@@ -29,3 +31,13 @@ def repeat(
     calls = (delayed(task)(np.random.default_rng(child)) for child in root.spawn(count))
     results = Parallel(n_jobs=workers, return_as="generator")(calls)
     return list(tqdm(results, total=count, desc=label, leave=False))
+
+
+def command_line(description: str | None, repetitions: int) -> Callable[..., list]:
+    """Read the options that benchmarks share, and return `repeat` with them filled in."""
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("--repetitions", type=int, default=repetitions)
+    parser.add_argument("--workers", type=int, default=-1)
+    parser.add_argument("--seed", type=int, default=1)
+    given = parser.parse_args()
+    return partial(repeat, count=given.repetitions, seed=given.seed, workers=given.workers)

@@ -75,7 +75,7 @@ class _Unknown:
         change = self.fit(self.functions) - self.values
         move = (blur(change) - blur.shift) * root[:size]
         # A step that undoes much of the last one is the sign of an overshoot.
-        if -move @ self.last_move > max(self.last_move @ self.last_move / 2, 0.1):
+        if -move @ self.last_move > np.maximum(self.last_move @ self.last_move / 2, 0.1):
             self.pace /= 2
         self.values = self.values + np.clip(self.pace * change, -self.stride, self.stride)
         self.last_move = move

@@ -81,7 +81,7 @@ class Equations(NamedTuple):
     ----------
     design, response
         The functions (families × rows × terms) and the response. The rows are the `cells`, which
-        hold `count` observations, and then the anchors.
+        hold the `observations`, and then the anchors.
     sharp
         The design as it would be without the blur of a finite step.
     probe
@@ -94,7 +94,7 @@ class Equations(NamedTuple):
     sharp: Array
     probe: Array
     cells: int
-    count: float
+    observations: float
 
 
 def average(equations: Equations, is_log: bool) -> Average:
@@ -106,9 +106,9 @@ def average(equations: Equations, is_log: bool) -> Average:
     is read from the data.
     """
     design, response, sharp, probe, cells, count = equations
-    families, rows, terms = design.shape
+    families, rows, terms = equations.design.shape
     m = np.arange(1, terms + 1)
-    augmented = np.zeros((families, rows + terms + 1, terms + 1))
+    augmented: Array = np.zeros((families, rows + terms + 1, terms + 1))
     augmented[:, :rows, :terms], augmented[:, :rows, terms] = design, response
     # A trace of ridge keeps R invertible; the leverage rules out whatever leans on it.
     augmented[:, rows + m - 1, m - 1] = 1e-11 * np.linalg.norm(design[0, :, 0])

@@ -161,7 +161,7 @@ class Haar(IntervalBasis):
         levels = (m - 1).bit_length()
         values = np.zeros((u.size, 2**levels))
         values[:, 0] = 1
-        for cells in 2 ** np.arange(levels):
+        for cells in (2**level for level in range(levels)):
             cell, position = _locate(u, cells)
             sign = np.where(position < 0.5, 1, -1)
             values[np.arange(u.size), cells + cell] = np.sqrt(cells) * sign

@@ -46,7 +46,7 @@ def as_sample(x: Any, y: Any) -> Source:
     source = partial(complete, xs, ys)
 
     def column(which: int) -> Iterator[Array]:
-        return (chunk[which] for chunk in source())
+        return (chunk.y if which else chunk.x for chunk in source())
 
     for which, named in enumerate([("x", xs, None), ("y", ys, None)]):
         screen(partial(column, which), extremes(column(which)), [named], is_path=False)
@@ -70,7 +70,9 @@ def _numbers(values: Any, name: str) -> np.ndarray:
     if index is not None and not all(isinstance(t, np.dtype) for t in np.ravel(values.dtypes)):
         values = values.to_numpy(dtype=object, na_value=np.nan)
     if np.ma.isMaskedArray(values):
-        values = values.astype(float if values.dtype.kind in "iuf" else object).filled(np.nan)
+        values = np.ma.filled(
+            values.astype(float if values.dtype.kind in "iuf" else object), np.nan
+        )
     array = np.asarray(values)
     if array.dtype.kind in "iuf":
         return array

@@ -1,6 +1,6 @@
 """Pictures of fitted functions and of their selection. Only a call to `plot` loads this."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -52,8 +52,10 @@ def plot_selection(selection: "Selection", ax: Axes | None) -> Axes:
     families.sort(key=lambda name: -weight[selection.family == name].sum())
     for rank, name in enumerate(families):
         own = selection.family == name
-        style = {"label": name} if rank < 3 else {"color": DATA, "alpha": 0.3, "lw": 1}
-        (line,) = ax.plot(m[own], excess[own], **style)  # type: ignore[arg-type]
+        style: dict[str, Any] = (
+            {"label": name} if rank < 3 else {"color": DATA, "alpha": 0.3, "lw": 1}
+        )
+        (line,) = ax.plot(m[own], excess[own], **style)
         ax.scatter(m[own], excess[own], s=200 * weight[own], color=line.get_color(), zorder=3)
     if not stable.all():
         ax.plot(m[~stable], excess[~stable], "x", color=DATA, ms=4, label="ruled out as unstable")

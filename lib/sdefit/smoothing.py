@@ -72,8 +72,9 @@ class AveragedFit(FittedFunction):
 
     def _error_length(self) -> float:
         fit = self.average
-        z = np.linspace(*np.arcsinh((self.range - self.families.centre) / self.families.scale), 400)
-        x = self.families.centre + self.families.scale * np.sinh(z)
+        centre, scale = self.families.centre, self.families.scale
+        first, last = np.arcsinh((np.array(self.range) - centre) / scale)
+        x = centre + scale * np.sinh(np.linspace(first, last, 400))
         orthonormal = self.families(x, fit.terms) @ fit.orthonormaliser
         lengths = np.array([curve_length(orthonormal[..., : m + 1]) for m in range(fit.terms)]).T
         return float(np.sum(fit.weights * np.take_along_axis(lengths, fit.enlarged(), axis=1)))

@@ -1,0 +1,45 @@
+"""Errors of plain increments and of the default, from 100 paths of 1,000 long steps."""
+
+from functools import partial
+
+import numpy as np
+from models import FURTHER, SIX, relative_error
+from repeat import command_line
+
+import sdefit as sf
+
+CASES = [("ou", 0.25), ("cir", 0.5), ("well", 0.5), ("hyper", 0.25), ("sine", 0.2)]
+CASES += [("kink", 0.2), ("gompertz", 0.5), ("well", 1.0)]
+
+
+def one_repetition(model, dt, rng):
+    # Models without an exact scheme are simulated on short steps, and thinned.
+    thinning = round(dt / 0.05) if isinstance(model, sf.Diffusion) else 1
+    paths = model.simulate(1000 * thinning, dt / thinning, paths=100, rng=rng)[:, ::thinning]
+    points = np.quantile(paths, np.linspace(0.02, 0.98, 97))
+    b, sigma = model.drift(points), model.volatility(points)
+    x, y = sf.increments(paths, dt)
+    plain_drift = sf.fit_regression(x, y)
+    plain_variance = sf.fit_regression(x, dt * (y - plain_drift(x)) ** 2)
+    default = sf.fit_diffusion(paths, dt)
+    low, high = default.drift.band(points)
+    return (
+        relative_error(plain_drift(points), b),
+        relative_error(default.drift(points), b),
+        relative_error(np.sqrt(plain_variance(points)) / sigma, 1),
+        relative_error(default.volatility(points) / sigma, 1),
+        np.mean((low <= b) & (b <= high)),
+    )
+
+
+def main():
+    run = command_line(__doc__, repetitions=12)
+    print("| model | Δ | b, plain | b, default | σ, plain | σ, default | 95% band covers b |")
+    print("|---" * 7 + "|")
+    for name, dt in CASES:
+        means = np.mean(run(partial(one_repetition, (SIX | FURTHER)[name], dt), label=name), axis=0)
+        print(f"| {name} | {dt:g} | " + " | ".join(f"{m:.1%}" for m in means) + " |", flush=True)
+
+
+if __name__ == "__main__":
+    main()
