@@ -101,7 +101,8 @@ def alternate(
 
     # A first look at the noise, from the differences between neighbouring cells.
     jumps = np.diff(cells.mean) ** 2 / (1 / cells.time[1:] + 1 / cells.time[:-1])
-    rough = nearby((cells.scatter + np.r_[jumps[0], jumps]) / freedom, 4) + floor
+    jumps = (np.r_[jumps[0], jumps] + np.r_[jumps, jumps[-1]]) / 2
+    rough = nearby((cells.scatter + jumps) / freedom, 4) + floor
     mean_square = rough / cells.step + nearby((cells.mean - level) ** 2, 4)
     mean = _Unknown(cells, families, level * ones, 2 * np.sqrt(mean_square), is_log=False)
     log_variance = _Unknown(cells, families, np.log(rough), ones, is_log=True)

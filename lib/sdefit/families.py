@@ -28,11 +28,18 @@ class Families:
 
     @classmethod
     def of(cls, cells: Cells) -> "Families":
-        centre = np.average(cells.x, weights=cells.count)
-        scale = np.sqrt(np.average((cells.x - centre) ** 2, weights=cells.count))
+        """Centre and scale are the mean and standard deviation of x, with its tails tamed.
+
+        The outer 2% on each side is moved in to those quantiles, or outliers would set the scale.
+        """
         low, high = cells.grid[[0, -1]]
-        share = (np.cumsum(cells.count) - cells.count / 2) / cells.count.sum()
-        first, last = np.interp([0.1, 0.9], share, np.sort(cells.x))
+        order = np.argsort(cells.x)
+        x, count = cells.x[order], cells.count[order]
+        share = (np.cumsum(count) - count / 2) / count.sum()
+        tamed = np.clip(x, *np.interp([0.02, 0.98], share, x))
+        centre = np.average(tamed, weights=count)
+        scale = np.sqrt(np.average((tamed - centre) ** 2, weights=count))
+        first, last = np.interp([0.1, 0.9], share, x)
         first, last = max(first, cells.grid[1]), min(last, cells.grid[-2])
         return cls(centre, scale, low, high, (low - (first - low) / 4, high + (high - last) / 4))
 

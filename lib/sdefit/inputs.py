@@ -123,7 +123,9 @@ def _split(data: Any, ordered: bool, name: str = "the data") -> list[Named]:
                 )
         return named
     if isinstance(data, list | tuple) and len(data) and np.ndim(data[0]) > 0:
-        return [p for i, path in enumerate(data) for p in _split(path, ordered, f"path {i}")]
+        is_table = all(isinstance(row, list | tuple) and len(row) == len(data[0]) for row in data)
+        if not is_table:
+            return [p for i, path in enumerate(data) for p in _split(path, ordered, f"path {i}")]
     array = _numbers(data, name)
     if array.ndim == 2 and array.shape[1] != 1:
         _refuse_time_by_paths(array)
