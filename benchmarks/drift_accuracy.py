@@ -1,6 +1,7 @@
 """The default drift's risk, as a share of the best-bandwidth Nadaraya-Watson estimator's."""
 
 from functools import partial
+from itertools import chain
 
 import numpy as np
 from models import FURTHER, SIX
@@ -9,6 +10,7 @@ from repeat import command_line
 import sdefit as sf
 
 DT = 0.02
+PATHS_AT_ONCE = 24
 HORIZONS = (200, 1000)
 LEVELS = np.linspace(0.01, 0.99, 99)
 BANDWIDTHS = np.geomspace(0.02, 1.5, 36)
@@ -27,23 +29,27 @@ def nadaraya_watson_risk(path, points, truth):
     return np.array([np.mean((k @ sums / (k @ counts) - truth) ** 2) for k in kernels])
 
 
-def one_repetition(model, horizon, rng):
-    path = model.simulate(round(horizon / DT), DT, rng=rng)
+def risks(model, path):
     points = np.quantile(path, LEVELS)
     truth = model.drift(points)
     default = np.mean((sf.fit_drift(path, DT)(points) - truth) ** 2)
     return default, nadaraya_watson_risk(path, points, truth)
 
 
+def one_batch(model, horizon, rng):
+    paths = model.simulate(round(horizon / DT), DT, paths=PATHS_AT_ONCE, rng=rng)
+    return [risks(model, path) for path in paths]
+
+
 def main():
-    run = command_line(__doc__, repetitions=24)
+    run = command_line(f"{__doc__} A repetition is {PATHS_AT_ONCE} paths.", repetitions=1)
     for models in (SIX, FURTHER):
         print("| model | " + " | ".join(f"nΔ = {h}" for h in HORIZONS) + " |\n|---|---|---|")
         ratios = []
         for name, model in models.items():
             for horizon in HORIZONS:
-                task = partial(one_repetition, model, horizon)
-                default, kernel = zip(*run(task, label=f"{name} {horizon}"))
+                task = partial(one_batch, model, horizon)
+                default, kernel = zip(*chain(*run(task, label=f"{name} {horizon}")))
                 ratios.append(np.mean(default) / np.mean(kernel, axis=0).min())
             print(f"| {name} | {ratios[-2]:.2f} | {ratios[-1]:.2f} |", flush=True)
         print(f"\nGeometric mean {np.exp(np.log(ratios).mean()):.2f}, worst {max(ratios):.2f}\n")

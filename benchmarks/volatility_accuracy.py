@@ -9,21 +9,25 @@ from repeat import command_line
 import sdefit as sf
 
 STEPS, DT = 20_000, 0.01
+PATHS_AT_ONCE = 24
 
 
-def one_repetition(model, rng):
-    path = model.simulate(STEPS, DT, rng=rng)
+def error(model, path):
     points = np.quantile(path, np.linspace(0.02, 0.98, 97))
     fit = sf.fit_volatility(path, DT)
     assert np.all(fit(np.linspace(*fit.range, 1000)) > 0)
     return relative_error(fit(points) / model.volatility(points), 1)
 
 
+def one_batch(model, rng):
+    return [error(model, path) for path in model.simulate(STEPS, DT, paths=PATHS_AT_ONCE, rng=rng)]
+
+
 def main():
-    run = command_line(__doc__, repetitions=24)
+    run = command_line(f"{__doc__} A repetition is {PATHS_AT_ONCE} paths.", repetitions=1)
     print("| model | mean error | worst |\n|---|---|---|")
     for name, model in (SIX | FURTHER).items():
-        errors = run(partial(one_repetition, model), label=name)
+        errors = run(partial(one_batch, model), label=name)
         print(f"| {name} | {np.mean(errors):.1%} | {np.max(errors):.1%} |", flush=True)
 
 

@@ -113,7 +113,7 @@ REFUSED = {
     "date column": (pd.DataFrame({"day": DAYS, "x": PATH}), "column 'day'.*index"),
     "time column": (pd.DataFrame({"t": UNEVEN, "x": PATH}), "column 't' never falls"),
     "unparsed dates": (pd.Series(PATH, DAYS.strftime("%d/%m/%Y")), "pd.to_datetime"),
-    "missing date": (pd.Series(PATH, DAYS.where(DAYS != DAYS[3])), "Row 3 has no time"),
+    "missing date": (pd.Series(PATH, DAYS.where(DAYS[3] != DAYS)), "Row 3 has no time"),
     "repeated date": (pd.Series(PATH, DAYS[np.r_[0:5, 4:1199]]), "2001-01-05.* is repeated"),
     "falling row numbers": (pd.Series(PATH).iloc[::-1], "sort_index.*reset_index"),
     "uneven dates": (pd.Series(PATH, DAYS[0] + pd.to_timedelta(UNEVEN, "D")), "uneven.*times="),

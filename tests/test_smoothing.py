@@ -66,7 +66,7 @@ def test_jumps_and_short_records_give_bounded_fits(seed):
     fit = sf.fit_diffusion(np.cumsum(moves), 1.0)
     x = np.linspace(*fit.drift.range, 2001)
     assert np.abs(fit.drift(x)).max() < 2 * np.abs(moves).max()
-    assert 0 < fit.volatility(x).min() and fit.volatility(x).max() < 3 * np.abs(moves).max()
+    assert fit.volatility(x).min() > 0 and fit.volatility(x).max() < 3 * np.abs(moves).max()
 
 
 @pytest.mark.parametrize(
