@@ -109,3 +109,13 @@ def test_means_over_heavy_tails():
         assert wild.transition(t).expect(lambda y: y, 1) == pytest.approx(exact, rel=2e-3)
     student = sf.Diffusion(lambda x: -2 * x, lambda x: 0.7 * np.sqrt(1 + x * x))
     assert student.transition(100).expect(np.square, 1) == pytest.approx(0.49 / 3.51, rel=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("b", "sigma"),
+    [(lambda x: -x, np.sqrt), (lambda x: -x, lambda x: 0.0), (lambda x: x**3, lambda x: 1.0)],
+    ids=["undefined", "no noise", "explosive"],
+)
+def test_a_start_with_no_density_is_refused(b, sigma):
+    with pytest.raises(ValueError, match="No density was found for the start x = -1"):
+        sf.Diffusion(b, sigma).transition(1.0).cdf(-1.0, 0.0)

@@ -262,7 +262,10 @@ def _change(scores: Array, controls: Array, times: Array) -> tuple[Finding, Find
     for order in orders.values():
         place = np.argsort(order)
         split = np.argmax(np.abs(np.cumsum(series["volatility"][order])))
-        slow += [_hats(place / len(place), controls.shape[1] // 2 + 1), 1.0 * (place > split)]
+        slow += [
+            _hats(place / len(place), controls.shape[1] // 2 + 1),
+            (place > split).astype(float),
+        ]
     trends = _orthonormal(np.column_stack(slow))
     size = np.abs(z) - np.nanmean(np.abs(z))
     recent = _past(size, 1, 3) + _past(size, 1, 15) + _past(size, 1, 60)

@@ -77,6 +77,12 @@ def generator_section(
                 break
             escaped = mass[(nodes < window[0]) | (nodes > window[1])].sum()
             is_fine = (escaped < 1e-7 and mass.max() < 0.05) or zoom == MOST_ZOOMS - 1
+            if not mass[np.isfinite(length)].sum() > 0.5 or (is_fine and escaped > 1e-3):
+                raise ValueError(
+                    f"No density was found for the start x = {x:g} and t = {t:g}. Check that b and "
+                    "sigma are defined there, that sigma is not 0, and that paths do not run off "
+                    "to infinity; or give a support that holds them."
+                )
             edges = _regrid(edges, mass, length, FINE_CELLS if is_fine else ROUGH_CELLS)
             window = edges[ENDS]
             if not is_fine:  # a rough grid may have hidden a way out: keep looking beyond
@@ -97,7 +103,8 @@ def _evolve(nodes: Array, down: Array, up: Array, t: float, is_fine: bool) -> Ar
     position = np.interp(0, nodes, np.arange(len(nodes)))
     mass = np.maximum(1 - np.abs(np.arange(len(nodes)) - position), 0)
     # After 10¹² jumps the walk has settled, and more would only gather rounding errors.
-    step = min(t, 1e12 / np.median(down + up)) / TIME_STEPS
+    pace = min(np.median(down + up), mass @ (down + up))
+    step = min(t, 1e12 / pace) / TIME_STEPS
     down, up = down * step, up * step
     lower, middle, upper = up[:-1], -(down + up), down[1:]
     for _ in range(TIME_STEPS):

@@ -24,6 +24,9 @@ def put_price(answer: Function) -> None:
     def put(p: TransitionDensity, x: Array, strike: float, rate: float) -> Array:
         return _call(p, x, strike, rate) - forward(p, x, strike, rate)
 
+    def discounted_at(wrong_rate: Function) -> Function:
+        return lambda p, x, strike, rate: put(p, x, strike, wrong_rate(rate, p.t))
+
     model = CoxIngersollRoss(theta=0.5, sigma=2, mean=100)
     compare(
         answer,
@@ -33,8 +36,8 @@ def put_price(answer: Function) -> None:
         ],
         mistakes={
             "That is a call. When is the right to sell worth using?": _call,
-            "The payoff comes later: what is it worth today?": lambda p, x, k, r: put(p, x, k, 0),
-            "The rate is per unit of time.": lambda p, x, k, r: put(p, x, k, r / p.t),
+            "The payoff comes later: what is it worth today?": discounted_at(lambda rate, t: 0),
+            "The rate is per unit of time.": discounted_at(lambda rate, t: rate / t),
             "The holder decides after seeing the final price, not its mean.": lambda *case: (
                 np.maximum(-forward(*case), 0)
             ),
@@ -44,7 +47,7 @@ def put_price(answer: Function) -> None:
 
 
 def _exit_time(model: Model, grid: Array, sign: float = 1, scale: float = 1) -> Array:
-    """By quadrature: u′ = s·(c − ∫2/(σ²s)), with s the scale density and c such that u ends at 0."""
+    """By quadrature: u′ = s·(c − ∫2/(σ²s)), with s the scale density and u = 0 at the ends."""
     from scipy.integrate import cumulative_trapezoid
 
     x = np.linspace(grid[0], grid[-1], 4001)
