@@ -1,0 +1,87 @@
+"""Proposition 5.1 and Theorem 5.1 of [C], the three penalties, and the dimension jump."""
+
+import numpy as np
+import pytest
+
+import sdefit as sf
+
+OU = sf.OrnsteinUhlenbeck(theta=1, sigma=np.sqrt(0.5))
+PEAK = 1 / np.sqrt(2 * np.pi * 0.25)
+HERMITE, NARROW = sf.Hermite(), sf.Cosine(-0.5, 0.5)
+
+
+def distances(samples, m):
+    gram = sf.gram(HERMITE, m, OU.stationary_density)
+    return np.array([np.linalg.norm(sf.empirical_gram(HERMITE, m, x) - gram, 2) for x in samples])
+
+
+def independent_bound(n, m, u):
+    return 2 * m * np.exp(-n * u**2 / 2 / (HERMITE.linear_bound(m) * (PEAK + u / 3)))
+
+
+@pytest.mark.parametrize("m", [1, 4])
+def test_proposition_5_1_bounds_the_distance_for_independent_points(m):
+    measured = distances(np.random.default_rng(0).normal(0, 0.5, (300, 500)), m)
+    for u in (0.1, 0.15, 0.2):
+        assert np.mean(measured >= u) <= independent_bound(500, m, u)
+    assert independent_bound(500, m, 0.2) < 0.05
+
+
+def test_proposition_5_1_bounds_the_distance_along_a_path():
+    time, m, u = 20_000, 2, 0.3
+    size = OU.theta * time / (12 * np.log(time))
+    bound = 4 * m * np.exp(-size * u**2 / 2 / (HERMITE.L(m) * (1 + 2 * u / 3)))
+    bound += OU.theta / (6 * time**5)
+    assert np.mean(distances(OU.simulate(time, 1.0, paths=40, rng=0), m) >= u) <= bound < 0.05
+
+
+def test_the_first_bound_of_proposition_5_1_needs_independence():
+    n, m, u = 10_000, 4, 0.05
+    measured = distances(OU.simulate(n, 0.001, paths=40, rng=0), m)
+    assert np.mean(measured >= u) > 0.3 > 10 * independent_bound(n, m, u)
+
+
+def drift_risk(rule, time, dt=0.1):
+    grid = np.linspace(-0.499, 0.499, 500)
+    paths = OU.simulate(round(time / dt), dt, paths=12, rng=0)
+    fits = np.array([sf.fit_drift(p, dt, basis=NARROW, dimension=rule)(grid) for p in paths])
+    return np.mean((fits - OU.drift(grid)) ** 2 * OU.stationary_density(grid))
+
+
+def test_theorem_5_1_risk_is_below_the_best_trade_off_in_the_collection():
+    time, kappa, grid = 2000, 2, np.linspace(-0.499, 0.499, 500)
+    mass, trade_offs = OU.stationary_density(grid) / len(grid), []
+    for m in range(1, 9):
+        gram = sf.gram(NARROW, m, OU.stationary_density)
+        norm, inner = sf.inverse_norm(gram), mass * OU.drift(grid) @ NARROW(grid, m)
+        bias = mass @ OU.drift(grid) ** 2 - inner @ np.linalg.solve(gram, inner)
+        if sf.Stability.drift_collection().holds(NARROW, m, norm, time):
+            trade_offs.append(bias + kappa * OU.sigma**2 * NARROW.linear_bound(m) * norm / time)
+    assert len(trade_offs) > 2
+    assert drift_risk(sf.Penalised("inverse", kappa, up_to=8), time) < min(trade_offs)
+
+
+def test_too_small_a_kappa_ruins_the_selection():
+    low, fair = (drift_risk(sf.Penalised("inverse", k, False), 500) for k in (0.01, 1))
+    assert low > 4 * fair
+
+
+def test_the_sandwich_lies_between_the_other_penalties_when_the_tails_are_noisy():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=20_000)
+    y = np.sqrt(1 + x**2) * rng.normal(size=len(x))
+    rules = [sf.Penalised(name, 1, False, 8) for name in ("dimension", "sandwich", "inverse")]
+    low, middle, high = (
+        sf.fit_regression(x, y, basis=HERMITE, dimension=rule).selection.penalty[-1] * len(x)
+        for rule in rules
+    )
+    assert low < 8 * (8 + 3) / 3 < middle < high  # the trace term, from exercise 5.4
+
+
+def test_the_dimension_jumps_at_kappa_one():
+    rng = np.random.default_rng(0)
+    x = rng.uniform(-0.5, 0.5, 2000)
+    y = np.sin(6 * x) + 0.3 * rng.normal(size=len(x))
+    rules = [sf.Penalised(kappa=k, collection=False, up_to=120) for k in (0.6, 1.6)]
+    below, above = (sf.fit_regression(x, y, basis=NARROW, dimension=r).dimension for r in rules)
+    assert below > 100 and above < 25
