@@ -4,7 +4,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 READY := $(VENV)/.installed
 
-.PHONY: book test lab refresh lint classroom marks clean
+.PHONY: book test lab refresh lint classroom marks bench clean
 
 book: classroom
 	$(BIN)/jupyter-book build . --all --warningiserror --keep-going
@@ -33,10 +33,24 @@ classroom: $(READY)
 marks: $(READY)
 	$(BIN)/python tools/marks.py -- "$$SUBMISSIONS"
 
+# sdefit beside its peers, in an environment of its own. One part alone: make bench PARTS=speed
+PARTS ?= drift transition speed
+bench: export OMP_NUM_THREADS = 1
+bench: export OPENBLAS_NUM_THREADS = 1
+bench: .venv-bench/.installed
+	for step in $(PARTS) tables figures; do \
+		.venv-bench/bin/python benchmarks/versus_$$step.py || exit; \
+	done
+
 clean:
 	rm -rf _build
 
 $(READY): requirements.txt pyproject.toml
 	test -x $(BIN)/pip || $(PYTHON) -m venv $(VENV)
 	$(BIN)/pip install --disable-pip-version-check -r requirements.txt
+	touch $@
+
+.venv-bench/.installed: benchmarks/requirements.txt pyproject.toml
+	test -x .venv-bench/bin/pip || $(PYTHON) -m venv .venv-bench
+	.venv-bench/bin/pip install --disable-pip-version-check -r benchmarks/requirements.txt
 	touch $@
