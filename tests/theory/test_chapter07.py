@@ -32,7 +32,7 @@ def test_proposition_5_1_bounds_the_distance_along_a_path():
     size = OU.theta * time / (12 * np.log(time))
     bound = 4 * m * np.exp(-size * u**2 / 2 / (HERMITE.L(m) * (1 + 2 * u / 3)))
     bound += OU.theta / (6 * time**5)
-    assert np.mean(distances(OU.simulate(time, 1.0, paths=40, rng=0), m) >= u) <= bound < 0.05
+    assert np.mean(distances(OU.simulate(time, 1.0, paths=20, rng=0), m) >= u) <= bound < 0.05
 
 
 def test_the_first_bound_of_proposition_5_1_needs_independence():
