@@ -66,6 +66,10 @@ def _jump(scores: Array, n: int, half: int) -> float:
     return high
 
 
+def _last_against_half(scores: Array, n: int, half: int) -> float:
+    return float(n * np.mean(scores[half:] ** 2))
+
+
 @exercise("7.3")
 def jump_constant(answer: Function) -> None:
     rng = np.random.default_rng(0)
@@ -78,11 +82,9 @@ def jump_constant(answer: Function) -> None:
         expected=_jump,
         cases=cases,
         mistakes={
-            "The penalty is c·m/n: where is your n?": lambda z, n, half: _jump(z, n, half) / n,
+            "The penalty is c·m/n: where is your n?": lambda *case: _jump(*case) / case[1],
             "Return the place of the jump, before any doubling.": lambda *case: 2 * _jump(*case),
-            "That compares two dimensions only, and all of them compete.": lambda z, n, half: (
-                n * np.mean(z[half:] ** 2)
-            ),
+            "That compares two dimensions only, and all of them compete.": _last_against_half,
         },
     )
 
