@@ -39,7 +39,7 @@ def pull(answer: Function) -> None:
 
 @exercise("P1.2")
 def without_drift(answer: Function) -> None:
-    rng = np.random.default_rng(0)
+    rng = np.random.default_rng(1)  # not the record's seed, or the coins could repeat its steps
     for trend in (0.0, 1.0):
         record = _record(0.1, 2000) + trend * np.arange(2001)
         copy = np.asarray(answer(record, rng), dtype=float)
