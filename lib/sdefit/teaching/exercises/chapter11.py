@@ -52,11 +52,11 @@ def historical_interval(answer: Function) -> None:
         expected=_interval,
         cases=[(past, 3.0, 1, 0.9), (past, -1.0, 5, 0.8), (past[:120], 10.0, 12, 0.5)],
         mistakes={
-            "Those are changes. From which state do they start?": lambda past, x, *rest: _interval(
-                past, 0, *rest
+            "Those are changes. From which state do they start?": lambda past, x, steps, level: (
+                _interval(past, 0, steps, level)
             ),
-            "Closing up the gaps makes some changes span too many steps.": lambda past, *rest: (
-                _interval(past[np.isfinite(past)], *rest)
+            "Closing up the gaps lengthens some changes.": lambda past, x, steps, level: _interval(
+                past[np.isfinite(past)], x, steps, level
             ),
             "The two tails share the probability of a miss.": lambda past, x, steps, level: (
                 _interval(past, x, steps, 2 * level - 1)

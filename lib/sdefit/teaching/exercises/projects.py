@@ -29,7 +29,9 @@ def pull(answer: Function) -> None:
         cases=[(_record(dt), dt) for dt in (0.01, 0.1, 0.3)],
         mistakes={
             "A Δ is missing: θ is a rate per unit of time.": lambda record, dt: _pull(record, 1),
-            "Mind the sign: a pull to the centre has a positive θ.": lambda *case: -_pull(*case),
+            "Mind the sign: a pull to the centre has a positive θ.": lambda record, dt: (
+                -_pull(record, dt)
+            ),
             "Closing up the gaps makes steps that were never observed.": lambda record, dt: _pull(
                 record[np.isfinite(record)], dt
             ),
@@ -81,12 +83,14 @@ def recent_volatility(answer: Function) -> None:
         expected=_recent,
         cases=[(_record(dt), dt, w, first) for dt, w, first in [(0.01, 0.06, 2), (0.2, 0.3, 0.5)]],
         mistakes={
-            "Is it σ or σ² that is asked for?": lambda *case: _recent(*case) ** 2,
-            "A Δ is missing: v is a variance per unit of time.": lambda record, dt, *rest: _recent(
-                record, 1, *rest
+            "Is it σ or σ² that is asked for?": lambda record, dt, w, first: (
+                _recent(record, dt, w, first) ** 2
             ),
-            "A forecast has seen the step that it forecasts.": lambda record, *rest: _recent(
-                np.append(record, np.nan), *rest
+            "A Δ is missing: v is a variance per unit of time.": lambda record, dt, w, first: (
+                _recent(record, 1, w, first)
+            ),
+            "A forecast has seen the step that it forecasts.": lambda record, dt, w, first: _recent(
+                np.append(record, np.nan), dt, w, first
             )[1:],
             "Is `first` a variance or a volatility?": lambda record, dt, w, first: _recent(
                 record, dt, w, np.sqrt(first)
