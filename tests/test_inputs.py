@@ -39,6 +39,7 @@ INDEXES = {
     "last trading days": dates("BME"),
     "daily with clock changes": DAYS.tz_localize("America/New_York"),
     "hourly with clock changes": pd.date_range("2020-03", periods=1200, freq="h", tz="CET"),
+    "London midnights in UTC": DAYS.tz_localize("Europe/London").tz_convert("UTC"),
     "periods": pd.period_range("1900-01", periods=1200, freq="M"),
     "date objects": pd.Index(DAYS.date),
     "durations": pd.to_timedelta(np.arange(1200), "ms"),
@@ -80,6 +81,7 @@ FORMS = {
     "None": (with_value(None, path=WHOLE), HOLED),
     "masked": (np.ma.masked_equal(with_value(-9999.0, path=WHOLE).astype(int), -9999), HOLED),
     "frame": (pd.DataFrame(WHOLE.reshape(3, -1).T), WHOLE.reshape(3, -1)),
+    "array of paths": (np.array([WHOLE[:700], WHOLE[701:]], dtype=object), HOLED),
     "ragged, with useless paths": ([WHOLE[:700], [], [1e6], [np.nan], WHOLE[701:]], HOLED),
 }
 
@@ -124,6 +126,10 @@ REFUSED = {
     "float32 code": (with_value(-99.99).astype(np.float32), "code for a missing value"),
     "two codes": (with_value(-999.0, 5, with_value(-9999.0)), "code for a missing value"),
     "far zero": (with_value(0.0, path=PATH + 1000), "code for a missing value"),
+    "repeated -1": (with_value(-1.0, [100, 700]), "-1 in the data, at position 100"),
+    "clock in a row": (np.array([UNEVEN, PATH]), "path 0 never falls"),
+    "file name": ("rates.csv", "not a str.*read_csv"),
+    "daily and weekly": ([pd.Series(PATH, dates(f)) for f in "DW"], "7 days .* in path 1"),
     "independent": (np.random.default_rng(0).normal(size=1000), "cannot be recovered"),
 }
 
@@ -165,6 +171,17 @@ def test_bad_times(times, message):
 def test_bad_regression_data(x, y, message):
     with pytest.raises(ValueError, match=message):
         sf.fit_regression(x, y)
+
+
+def test_a_longer_lag_screens_the_pairs_that_it_uses():
+    every_other = with_value(np.nan, np.s_[1::2])
+    density, clean = (
+        sf.fit_transition(data, dt, t=2 * DT)
+        for data, dt in [(every_other, DT), (PATH[::2], 2 * DT)]
+    )
+    assert density.quantile(5, 0.9) == pytest.approx(clean.quantile(5, 0.9), abs=0.02)
+    with pytest.raises(ValueError, match="-9999 in the data, at position 700"):
+        sf.fit_transition(with_value(-9999.0, path=every_other), DT, t=2 * DT)
 
 
 def test_increments_never_bridge_a_gap_or_two_paths():

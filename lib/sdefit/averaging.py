@@ -106,13 +106,13 @@ def average(equations: Equations, is_log: bool) -> Average:
     is read from the data.
     """
     design, response, sharp, probe, cells, count = equations
-    families, rows, terms = equations.design.shape
+    families, rows, terms = design.shape
     m = np.arange(1, terms + 1)
-    augmented: Array = np.zeros((families, rows + terms + 1, terms + 1))
+    augmented = np.zeros((families, rows + terms + 1, terms + 1))
     augmented[:, :rows, :terms], augmented[:, :rows, terms] = design, response
     # A trace of ridge keeps R invertible; the leverage rules out whatever leans on it.
     augmented[:, rows + m - 1, m - 1] = 1e-11 * np.linalg.norm(design[0, :, 0])
-    factor = np.linalg.qr(augmented, mode="r")
+    factor = np.asarray(np.linalg.qr(augmented, mode="r"))
     inverse, scores = np.linalg.inv(factor[:, :terms, :terms]), factor[:, :terms, terms]
     rss = np.cumsum(factor[:, :0:-1, terms] ** 2, axis=1)[:, ::-1]
 

@@ -149,7 +149,8 @@ def _merge(sums: Array, ruler: _Ruler, offset: float) -> Cells:
     dx, dy = sum_x / time - x[cell], sum_y / time - mean[cell]
     scatter, freedom = total(sum_squares - sum_y**2 / time + time * dy**2), total(count) - 1
     sloped = total(None) > 1
-    explained = total(time * dx * dy) ** 2 / np.where(sloped, total(time * dx * dx), np.inf)
+    slope = total(time * dx * dy) / np.where(sloped, total(time * dx * dx), np.inf)
+    explained = slope * total(time * dx * dy)
     if explained.sum() * freedom.sum() > 1.5 * scatter.sum() * sloped.sum() or freedom.max() < 3:
         # The noise is so small that the slope across a cell would pass for it.
         scatter, freedom = scatter - explained, freedom - sloped

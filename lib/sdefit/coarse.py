@@ -95,7 +95,7 @@ def _one_step(grid: Array, drift: Array, variance: Array, step: float) -> list[t
     extension = np.eye(len(grid))[nearest]
     return [
         (mean[inner] / step, of_drift @ extension),
-        (np.log(spread[inner] / step * total / of_walk), of_variance @ extension / total[:, None]),
+        (np.log(spread[inner] / step / of_walk * total), of_variance @ extension / total[:, None]),
     ]
 
 
@@ -115,7 +115,8 @@ def informative(cells: Cells) -> Cells:
         raise ValueError(
             f"Successive values are nearly independent (the slope of each on the one before is "
             f"{slope:.2f}), so the dynamics cannot be recovered. Sample more often, and check "
-            "that the values are levels, not returns, in time order, with a path in each row."
+            "that the values are levels, not returns, with time running along the rows of an "
+            "array or down the columns of a DataFrame."
         )
     pull = -np.log(slope) * short.count.sum() / short.time.sum()
     keep = cells.step <= usual

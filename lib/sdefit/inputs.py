@@ -2,7 +2,7 @@
 
 import re
 import sys
-from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from numbers import Number
 from typing import Any
@@ -10,16 +10,22 @@ from typing import Any
 import numpy as np
 
 from .arguments import Array, positive
-from .pairs import Paths, Source, complete, extremes
+from .pairs import CHUNK, Paths, Source, complete
 from .screening import Named, place, screen
-from .timestamps import in_time_order, positions
+from .timestamps import in_time_order, positions, refuse_mixed_steps
 
 LONGEST_GAP = 1000
 """An absence of more steps than this cuts a path in two, rather than being filled with NaN."""
 
 
 def as_paths(data: Any, dt: float | None, times: Any = None) -> Paths:
-    """Read `data` with steps `dt`, or at the given `times`, as every fit does (chapter 12)."""
+    """Read `data` with steps `dt`, or at the given `times`, and screen it (chapter 12)."""
+    paths, named = read_paths(data, dt, times)
+    return replace(paths, range=screen(paths.pairs, named))
+
+
+def read_paths(data: Any, dt: float | None, times: Any) -> tuple[Paths, list[Named]]:
+    """The paths, not yet screened, and the names by which an error can point into them."""
     if (dt is None) == (times is None):
         raise ValueError(
             "Give either dt, the length of one step in your unit of time (1/12 for monthly data "
@@ -28,12 +34,10 @@ def as_paths(data: Any, dt: float | None, times: Any = None) -> Paths:
     if times is None:
         dt = positive("dt, the length of one step in your unit of time,", dt)
     named = _split(data, ordered=times is None)
-    if dt is not None:
-        paths = Paths(tuple(piece for path in named for piece in _fill_gaps(path)), dt)
-    else:
-        paths = _at_times(named, times)
-    screen(paths.states, paths.extremes, named, is_path=True)
-    return paths
+    if dt is None:
+        return _at_times(named, times), named
+    refuse_mixed_steps({name: index for name, _, index in named if index is not None})
+    return Paths(tuple(piece for path in named for piece in _fill_gaps(path)), dt), named
 
 
 def as_sample(x: Any, y: Any) -> Source:
@@ -44,12 +48,8 @@ def as_sample(x: Any, y: Any) -> Source:
     if len(xs) != len(ys):
         raise ValueError(f"x has {len(xs)} values and y has {len(ys)}. Give one y for each x.")
     source = partial(complete, xs, ys)
-
-    def column(which: int) -> Iterator[Array]:
-        return (chunk.y if which else chunk.x for chunk in source())
-
-    for which, named in enumerate([("x", xs, None), ("y", ys, None)]):
-        screen(partial(column, which), extremes(column(which)), [named], is_path=False)
+    screen(source, [("x", xs, None)], column=0)
+    screen(source, [("y", ys, None)], column=1)
     return source
 
 
@@ -114,27 +114,40 @@ def _split(data: Any, ordered: bool, name: str = "the data") -> list[Named]:
         columns = [(name, data)]
         if data.ndim == 2:
             columns = [(f"column {label!r}", column) for label, column in data.items()]
-        named = [(label, _column(column, label), data.index) for label, column in columns]
-        for label, values, _ in named if len(named) > 1 else ():
-            if len(values) > 20 and np.all(values[1:] >= values[:-1]) and values[-1] > values[0]:
-                raise ValueError(
-                    f"Each column is read as a path, but {label} never falls, like a clock. "
-                    "Make it the index with set_index, or leave it out."
-                )
-        return named
+        return _without_clock([(label, _column(c, label), data.index) for label, c in columns])
+    if isinstance(data, np.ndarray) and data.dtype == object and data.ndim == 1:
+        data = list(data)
     if isinstance(data, list | tuple) and len(data) and np.ndim(data[0]) > 0:
         is_table = all(isinstance(row, list | tuple) and len(row) == len(data[0]) for row in data)
         if not is_table:
             return [p for i, path in enumerate(data) for p in _split(path, ordered, f"path {i}")]
+    if not hasattr(data, "__len__") or isinstance(data, str | dict):
+        raise ValueError(
+            f"Give an array, a list or a pandas object, not a {type(data).__name__}. To read a "
+            "file, use pd.read_csv."
+        )
     array = _numbers(data, name)
     if array.ndim == 2 and array.shape[1] != 1:
         _refuse_time_by_paths(array)
-        return [(f"path {i}", path, None) for i, path in enumerate(array)]
+        rows: list[Named] = [(f"path {i}", path, None) for i, path in enumerate(array)]
+        return _without_clock(rows) if len(rows) == 2 else rows
     if array.ndim not in (1, 2):
         raise ValueError(
             f"Give one path, paths × time, or a list of paths; {name} has shape {array.shape}."
         )
     return [(name, array.ravel() if array.ndim == 2 else array, None)]
+
+
+def _without_clock(named: list[Named]) -> list[Named]:
+    """The paths of a table, unless just one of them only ever rises."""
+    starts = [(name, values[:CHUNK]) for name, values, _ in named if len(values) > 50]
+    rising = [name for name, v in starts if np.all(v[1:] >= v[:-1]) and v[-1] > v[0]]
+    if len(rising) == 1 < len(named):
+        raise ValueError(
+            f"The table is read as several paths, but {rising[0]} never falls, like a clock. Leave "
+            "it out or make it the index; if it is a path after all, pass the paths as a list."
+        )
+    return named
 
 
 def _refuse_time_by_paths(array: np.ndarray) -> None:

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -39,27 +38,24 @@ def complete(x: np.ndarray, y: np.ndarray, step: Array | float = 1.0) -> Iterato
             yield Chunk(xs, ys, steps)
 
 
-def extremes(arrays: Iterable[Array]) -> Array:
-    """One row for each array: its lowest value, its highest, and its length."""
-    return np.array([(values.min(), values.max(), len(values)) for values in arrays])
-
-
 def extent(arrays: Iterable[Array]) -> tuple[float, float]:
     """The lowest and the highest value in any of the arrays."""
-    table = extremes(arrays)
-    return float(table[:, 0].min()), float(table[:, 1].max())
+    lows, highs = zip(*((values.min(), values.max()) for values in arrays))
+    return float(min(lows)), float(max(highs))
 
 
 @dataclass(frozen=True, eq=False)
 class Paths:
     """Paths in time order, NaN where a value is missing; never written to (chapter 1).
 
-    Steps have length `dt`, unless each path has its own `times`.
+    Steps have length `dt`, unless each path has its own `times`. Once the paths are screened,
+    `range` is the lowest and the highest value in any pair.
     """
 
     values: tuple[np.ndarray, ...]
     dt: float
     times: tuple[Array, ...] | None = None
+    range: tuple[float, float] = (-np.inf, np.inf)
 
     def pairs(self, lag: int = 1) -> Iterator[Chunk]:
         """Every (X_s, X_{s + lag·Δ}) with both ends observed on one path, in time order."""
@@ -88,20 +84,6 @@ class Paths:
             return complete(*ends(self.values), lag * self.dt)
         before, after = ends(self.times)
         return complete(*ends(self.values), after - before)
-
-    def states(self) -> Iterator[Array]:
-        """Chunks of the values that begin or end an increment."""
-        for x, y, _ in self.pairs():
-            yield from (x, y)
-
-    @cached_property
-    def extremes(self) -> Array:
-        return extremes(self.states())
-
-    @property
-    def range(self) -> tuple[float, float]:
-        """The lowest and the highest state."""
-        return extent([self.extremes[:, :2]])
 
     def increments(self) -> Iterator[Chunk]:
         """The regression data (X_{iΔ}, Y_{iΔ}), Y_{iΔ} = (X_{(i+1)Δ} − X_{iΔ})/Δ: (2) of [C]."""

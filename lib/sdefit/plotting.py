@@ -59,8 +59,8 @@ def plot_selection(selection: "Selection", ax: Axes | None) -> Axes:
         ax.scatter(m[own], excess[own], s=200 * weight[own], color=line.get_color(), zorder=3)
     if not stable.all():
         ax.plot(m[~stable], excess[~stable], "x", color=DATA, ms=4, label="ruled out as unstable")
-    one_term = np.nanmin((selection.penalty / m)[stable])
-    ax.set_yscale("symlog", linthresh=10 ** np.ceil(np.log10(one_term)) if one_term > 0 else 1)
+    prices = (selection.penalty / m)[stable & (selection.penalty > 0)]
+    ax.set_yscale("symlog", linthresh=10 ** np.ceil(np.log10(prices.min())) if prices.size else 1)
     ax.xaxis.set_major_locator(MaxNLocator(integer=True))
     ax.set(xlabel="dimension m (dot area: weight)", ylabel="criterion above the best")
     ax.legend()

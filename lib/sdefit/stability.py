@@ -76,12 +76,12 @@ class Stability:
 
     @classmethod
     def regression(cls) -> "Stability":
-        """(15) and (16) of [C]: constant 𝔠/2, with 𝔠 = (1 − log 2)/5."""
+        """Conditions (15) and (16) of [C]: constant 𝔠/2, with 𝔠 = (1 − log 2)/5."""
         return cls((1 - np.log(2)) / 10)
 
     @classmethod
     def drift(cls, theta: float | None = None) -> "Stability":
-        """(23) of [C] for the mixing rate θ: constant θ/72 and log².
+        """The cut-off (23) of [C] for the mixing rate θ: constant θ/72 and log².
 
         Without θ, its practical form: constant 1 and log^2.1.
         """

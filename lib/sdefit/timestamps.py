@@ -61,12 +61,27 @@ def _clock(index: Any) -> Array:
     days = np.asarray((local - local[0]).total_seconds()) / 86_400
     if typical_days < 1.1:
         # Two days of the week with no row at all are a weekend, wherever in the week they fall.
-        open_days = np.bincount(local.day_of_week, minlength=7) > 0
+        # Rows move to noon first: a midnight stored in UTC changes date when the clocks do.
+        noons = local - (local[0] - local[0].normalize()) + np.timedelta64(12, "h")
+        open_days = np.bincount(noons.day_of_week, minlength=7) > 0
+        dates = noons.to_numpy().astype("datetime64[D]")
         if open_days.sum() >= 5:
-            dates = local.to_numpy().astype("datetime64[D]")
             calendar_days = (dates - dates[0]).astype(float)
             return days - calendar_days + np.busday_count(dates[0], dates, weekmask=open_days)
     return days
+
+
+def refuse_mixed_steps(indexes: dict[str, Any]) -> None:
+    """Raise an error if the dated paths plainly differ in their step, since one dt serves all."""
+    steps = {
+        name: (index[1:] - index[:-1]).median()
+        for name, index in indexes.items()
+        if index.dtype.kind in "mM" and len(index) > 10
+    }
+    ranked = sorted(steps, key=steps.__getitem__)
+    if ranked and steps[ranked[-1]] > 1.3 * steps[ranked[0]]:
+        first, last = (f"{steps[name]} in {name}" for name in (ranked[0], ranked[-1]))
+        raise ValueError(f"The times are uneven: a step is {first} but {last}. {UNEVEN_REMEDY}")
 
 
 def positions(index: Any) -> np.ndarray:

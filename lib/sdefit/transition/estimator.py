@@ -1,13 +1,15 @@
 """The transition density from paths: by default, or as published (chapters 8, 9)."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from ..arguments import MAX_SIMULATED, positive, whole
 from ..bases import Basis
-from ..inputs import as_paths
-from ..pairs import Paths
+from ..inputs import read_paths
+from ..pairs import CHUNK, Paths
+from ..screening import screen
 from ..stability import Stability
 from ..timestamps import UNEVEN_REMEDY
 from .law import TransitionDensity
@@ -48,8 +50,12 @@ def fit_transition(
         1; `transition_conditions` has the printed constant.
     """
     t = positive("t, the time from x to y,", t)
-    paths = _on_even_grid(as_paths(data, dt, times))
+    paths, named = read_paths(data, dt, times)
+    if not any(np.isfinite(path[:CHUNK]).sum() > 1 for path in paths.values):
+        screen(paths.pairs, named)  # explains data with no pair at any lag
+    paths = _on_even_grid(paths)
     lag = _lag(paths, t)
+    screen(partial(paths.pairs, lag), named)
     if basis is None and dimension is None and truncate is False:
         return default_transition(paths, lag)
     return project(paths, lag, basis, dimension, truncate)
