@@ -61,14 +61,13 @@ def sfi_drifts(path: Array, dt: float, x: Array) -> dict[str, Array]:
     return drifts
 
 
-def statsmodels_density(
-    starts: Array, ends: Array, x: Array, y: Array, bandwidths: tuple[float, float] | None = None
-) -> Array:
-    """The double kernel on the grid x × y. With no bandwidths (in x, in y), the normal rule."""
+def statsmodels_density(starts: Array, ends: Array, x: Array, y: Array) -> Array:
+    """The double kernel on the grid x × y, with the bandwidths of the normal reference rule."""
     from statsmodels.nonparametric.kernel_density import KDEMultivariateConditional
 
-    rule = "normal_reference" if bandwidths is None else np.array(bandwidths[::-1])
-    kernel = KDEMultivariateConditional(ends.ravel(), starts.ravel(), "c", "c", bw=rule, rng=0)
+    kernel = KDEMultivariateConditional(
+        ends.ravel(), starts.ravel(), "c", "c", bw="normal_reference", rng=0
+    )
     return kernel.pdf(np.tile(y, len(x)), np.repeat(x, len(y))).reshape(len(x), len(y))
 
 

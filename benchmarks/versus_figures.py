@@ -15,16 +15,17 @@ FOLDER = record.ROOT / "book" / "figures"
 def drift(cells: list[dict]) -> Figure:
     figure, ax = plt.subplots(figsize=(6.4, 5.4))
     names = [cell["name"] for cell in cells]
-    looks = [(OTHER, "o", OTHER), (OTHER, "o", "none"), (DATA, "s", DATA), (DATA, "s", "none")]
+    looks = [(OTHER, "o", OTHER), (OTHER, "o", "none"), (DATA, "|", DATA), (DATA, "s", "none")]
     for (peer, label), (colour, marker, fill) in zip(DRIFT_PEERS.items(), looks):
         risks = [1 / ratio(cell, peer) for cell in cells]
-        size = 9 if fill == "none" else 6
-        ax.plot(risks, names, marker, color=colour, mfc=fill, ms=size, label=label)
+        size = 6 if fill == OTHER else 10
+        ax.plot(risks, names, marker, color=colour, mfc=fill, ms=size, mew=1.5, label=label)
     limits = [1 / ratio(c, "likelihood") if "likelihood" in c["errors"] else np.nan for c in cells]
     ax.plot(limits, names, "x", color=BOUND, mew=2, label="limit: maximum likelihood")
     ax.axvline(1, color=ESTIMATE, label="sdefit", zorder=1)
     ax.set(xscale="log", xlabel="drift risk over sdefit's (left of the line: better than sdefit)")
     ax.set_ylabel("model, nΔ")
+    ax.set_xticks([0.5, 1, 2, 5, 10, 20])
     ax.xaxis.set_major_formatter("{x:g}")
     ax.invert_yaxis()
     ax.grid(axis="y", color="0.92")

@@ -43,13 +43,6 @@ class Sample:
         return 100 * np.sum((estimates - self.truth) ** 2, axis=(-2, -1)) / np.sum(self.truth**2)
 
 
-def kernel_errors(model: Known, rng: np.random.Generator) -> list[Array]:
-    """The binned double kernel's error at every two bandwidths: on thinned pairs, then on all."""
-    sample = Sample.draw(model, rng)
-    pairs = (map(np.ravel, sample.pairs(every)) for every in (THINNING, 1))
-    return [sample.error(kernel_estimates(*each, sample.x, sample.y)) for each in pairs]
-
-
 def flexcode_grids(sample: Sample) -> Array:
     """FlexCode's estimate for every number of neighbours and of cosines."""
     starts, ends = sample.pairs()
@@ -59,10 +52,11 @@ def flexcode_grids(sample: Sample) -> Array:
         for terms in TERMS:
             model.best_basis = range(terms)
             grids.append(peers.flexcode_density(model, sample.x, sample.y))
-    return np.array(grids)
+    return np.reshape(grids, (-1, len(TERMS), *sample.truth.shape))
 
 
-def one_repetition(model: Known, widths: Array, rng: np.random.Generator) -> dict[str, Array]:
+def one_repetition(model: Known, rng: np.random.Generator) -> dict[str, Array]:
+    """Each estimator's error; where hindsight will choose, a table of errors by setting."""
     sample = Sample.draw(model, rng)
     x, y, pairs, t = sample.x, sample.y, sample.pairs(), LAG * DT
     likeliest = maximum_likelihood(type(model), sample.paths, DT)
@@ -70,9 +64,11 @@ def one_repetition(model: Known, widths: Array, rng: np.random.Generator) -> dic
         "sdefit": sf.fit_transition(sample.paths, DT, t=t)(x[:, None], y),
         "sdefit, implied": sf.fit_diffusion(sample.paths, DT).transition(t)(x[:, None], y),
         "statsmodels": peers.statsmodels_density(*pairs, x, y),
-        "statsmodels, hindsight": peers.statsmodels_density(*pairs, x, y, widths * np.ptp(x)),
+        # The estimator of statsmodels from bins, which makes 529 pairs of bandwidths affordable.
+        "statsmodels, hindsight": kernel_estimates(*map(np.ravel, pairs), x, y),
+        "kernel on all pairs": kernel_estimates(*map(np.ravel, sample.pairs(every=1)), x, y),
         "flexcode": peers.flexcode_density(peers.flexcode_tuned(*pairs), x, y),
-        "settings": flexcode_grids(sample),
+        "flexcode, hindsight": flexcode_grids(sample),
         "likelihood": likeliest.transition_density(x[:, None], y, t),
     }
     return {name: sample.error(estimate) for name, estimate in estimates.items()}
@@ -87,22 +83,16 @@ def main() -> None:
     run = command_line(__doc__, repetitions=8)
     cells = []
     for name, (model, _) in zip(("ou", "cir"), MODELS.values()):
-        label = f"transition: {name}"  # one label, so both runs draw the same samples
-        thinned, whole = map(np.array, zip(*run(partial(kernel_errors, model), label=label)))
-        widths = BANDWIDTHS[list(best(thinned))]
-        rows = run(partial(one_repetition, model, widths), label=label)
+        rows = run(partial(one_repetition, model), label=f"transition: {name}")
         errors = {key: np.array([row[key] for row in rows]) for key in rows[0]}
-        settings = errors.pop("settings").reshape(len(rows), -1, len(TERMS))
-        share, terms = best(settings)
-        errors["flexcode, hindsight"] = settings[:, share, terms]
-        errors["kernel on all pairs"] = whole[:, *best(whole)]
+        in_x, in_y = BANDWIDTHS[list(best(errors["statsmodels, hindsight"]))]
+        share, terms = best(errors["flexcode, hindsight"])
         cells.append(
             {
                 "name": name,
-                "hindsight": f"bandwidths {widths[0]:.1%} (x) and {widths[1]:.1%} (y) of the window"
-                f" in x; {peers.NEIGHBOURS[share]:.0%} of pairs as neighbours and {TERMS[terms]}"
-                " cosines",
-                "errors": {key: error.tolist() for key, error in errors.items()},
+                "hindsight": f"bandwidths {in_x:.1%} (x) and {in_y:.1%} (y) of the window in x; "
+                f"{peers.NEIGHBOURS[share]:.0%} of pairs as neighbours and {TERMS[terms]} cosines",
+                "errors": {key: each[:, *best(each)].tolist() for key, each in errors.items()},
             }
         )
     record.save("transition", cells, ["statsmodels", "flexcode", "scikit-learn"])
