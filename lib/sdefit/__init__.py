@@ -5,7 +5,15 @@
 diffusion processes*. Chapters are those of the sdefit book.
 """
 
-from .bases import (
+from .data.copies import cut_into_copies
+from .data.inputs import increments
+from .diffusion.fitted import FittedDiffusion, fit_diffusion
+from .diffusion.general import Diffusion, double_well
+from .diffusion.known import CoxIngersollRoss, OrnsteinUhlenbeck, TanhOrnsteinUhlenbeck
+from .diffusion.model import Model
+from .diffusion.report import Report
+from .estimators import fit_drift, fit_regression, fit_volatility
+from .projection.bases import (
     Basis,
     Cosine,
     Haar,
@@ -16,25 +24,19 @@ from .bases import (
     PiecewisePolynomial,
     Trigonometric,
 )
-from .checks import Report
-from .copies import cut_into_copies
-from .diffusion import FittedDiffusion, fit_diffusion
-from .estimators import fit_drift, fit_regression, fit_volatility
-from .fitted import FittedFunction
-from .inputs import increments
-from .models import (
-    CoxIngersollRoss,
-    Diffusion,
-    Model,
-    OrnsteinUhlenbeck,
-    TanhOrnsteinUhlenbeck,
-    double_well,
+from .projection.fitted import FittedFunction
+from .projection.nested import NestedLeastSquares, least_squares
+from .projection.published import ProjectionFit
+from .projection.quotients import fit_density, fit_quotient
+from .projection.selection import Penalised, Selection
+from .projection.stability import (
+    Stability,
+    empirical_gram,
+    gram,
+    inverse_norm,
+    leverage,
+    trace_term,
 )
-from .nested import NestedLeastSquares, least_squares
-from .projection import ProjectionFit
-from .quotients import fit_density, fit_quotient
-from .selection import Penalised, Selection
-from .stability import Stability, empirical_gram, gram, inverse_norm, leverage, trace_term
 from .transition.estimator import fit_transition
 from .transition.law import TransitionDensity
 from .transition.published import ProductFit, transition_error

@@ -2,14 +2,14 @@
 
 from typing import Any
 
-from .bases import Basis
-from .fitted import FittedFunction
-from .inputs import as_paths, as_sample
-from .pairs import Chunk
-from .projection import project
-from .selection import Penalised
-from .smoothing import default_coefficients, default_regression
-from .stability import Stability
+from .data.inputs import as_paths, as_sample
+from .data.pairs import Chunk
+from .default.smoothing import default_coefficients, default_regression
+from .projection.bases import Basis
+from .projection.fitted import FittedFunction
+from .projection.published import project
+from .projection.selection import Penalised
+from .projection.stability import Stability
 
 
 def fit_regression(

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import sdefit as sf
-from sdefit.pairs import Paths
+from sdefit.data.pairs import Paths
 from sdefit.transition import frames
 from sdefit.transition.coordinates import warped
 from sdefit.transition.shrinking import between_blocks

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 
 from ..arguments import MAX_SIMULATED, positive, whole
-from ..bases import Basis
-from ..inputs import read_paths
-from ..pairs import CHUNK, Paths
-from ..screening import screen
-from ..stability import Stability
-from ..timestamps import UNEVEN_REMEDY
+from ..data.inputs import read_paths
+from ..data.pairs import CHUNK, Paths
+from ..data.screening import screen
+from ..data.timestamps import UNEVEN_REMEDY
+from ..projection.bases import Basis
+from ..projection.stability import Stability
 from .law import TransitionDensity
 from .mixture import default_transition
 from .published import project

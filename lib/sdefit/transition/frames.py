@@ -6,8 +6,8 @@ from functools import cache
 import numpy as np
 
 from ..arguments import Array, freeze
-from ..bases import Cosine, Hermite
-from ..selection import Selection
+from ..projection.bases import Cosine, Hermite
+from ..projection.selection import Selection
 from .coordinates import Coordinates
 from .shrinking import KAPPA, LEVERAGE_LIMIT, between_blocks, orthonormal, pilot_terms, weights
 from .table import Table, locate

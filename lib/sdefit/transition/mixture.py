@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..arguments import Array, freeze
-from ..pairs import Paths
-from ..selection import Selection
+from ..data.pairs import Paths
+from ..projection.selection import Selection
 from .coordinates import plain, reshaped, warped
 from .frames import Frame, fit_frame
 from .law import Sections, TransitionDensity

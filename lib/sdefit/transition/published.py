@@ -8,11 +8,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..arguments import Array, freeze
-from ..bases import Basis
-from ..nested import BLOCK, NestedLeastSquares
-from ..pairs import Paths, complete
-from ..selection import Selection
-from ..stability import Stability
+from ..data.pairs import Paths, complete
+from ..projection.bases import Basis
+from ..projection.nested import BLOCK, NestedLeastSquares
+from ..projection.selection import Selection
+from ..projection.stability import Stability
 from .law import TransitionDensity
 from .rules import PenalisedProduct, two_dimensions
 

@@ -6,8 +6,8 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from ..arguments import MAX_DIMENSION, positive, whole
-from ..bases import Basis
-from ..stability import Stability
+from ..projection.bases import Basis
+from ..projection.stability import Stability
 
 
 def two_dimensions(name: str, value: object) -> tuple[int, int]:

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.polynomial.chebyshev import chebvander
 
 from ..arguments import Array, freeze
-from ..pairs import Paths
+from ..data.pairs import Paths
 
 NODES, LEVELS, STATES = 65, 128, 256
 MOST_BLOCKS = 40

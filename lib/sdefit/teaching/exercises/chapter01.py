@@ -6,7 +6,7 @@ from itertools import accumulate
 import numpy as np
 
 from sdefit.arguments import Array
-from sdefit.inputs import increments
+from sdefit.data.inputs import increments
 from sdefit.models import OrnsteinUhlenbeck
 from sdefit.teaching.checking import Function, compare, exercise, require
 

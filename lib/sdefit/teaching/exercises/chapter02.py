@@ -3,7 +3,7 @@
 import numpy as np
 
 from sdefit.arguments import Array
-from sdefit.bases import Hermite, Legendre
+from sdefit.projection.bases import Hermite, Legendre
 from sdefit.teaching.checking import Function, compare, exercise, require
 
 

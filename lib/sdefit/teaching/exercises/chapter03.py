@@ -3,10 +3,10 @@
 import numpy as np
 
 from sdefit.arguments import Array
-from sdefit.bases import Basis, Cosine, Hermite, Legendre
-from sdefit.inputs import increments
+from sdefit.data.inputs import increments
 from sdefit.models import OrnsteinUhlenbeck
-from sdefit.nested import NestedLeastSquares, least_squares
+from sdefit.projection.bases import Basis, Cosine, Hermite, Legendre
+from sdefit.projection.nested import NestedLeastSquares, least_squares
 from sdefit.teaching.checking import Function, compare, exercise
 
 

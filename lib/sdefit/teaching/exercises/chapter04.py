@@ -6,8 +6,8 @@ import numpy as np
 from scipy.linalg import eigvalsh
 
 from sdefit.arguments import Array
-from sdefit.bases import Basis, Cosine, Hermite, Histogram, Laguerre
-from sdefit.stability import Stability, empirical_gram, inverse_norm, leverage
+from sdefit.projection.bases import Basis, Cosine, Hermite, Histogram, Laguerre
+from sdefit.projection.stability import Stability, empirical_gram, inverse_norm, leverage
 from sdefit.teaching.checking import Function, compare, exercise
 
 

@@ -5,9 +5,9 @@ from functools import partial
 import numpy as np
 
 from sdefit.arguments import Array
-from sdefit.bases import Basis, Cosine, Hermite, Legendre
-from sdefit.nested import least_squares
-from sdefit.stability import empirical_gram, trace_term
+from sdefit.projection.bases import Basis, Cosine, Hermite, Legendre
+from sdefit.projection.nested import least_squares
+from sdefit.projection.stability import empirical_gram, trace_term
 from sdefit.teaching.checking import Function, compare, exercise
 
 

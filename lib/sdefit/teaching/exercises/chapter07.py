@@ -5,10 +5,10 @@ from functools import partial
 import numpy as np
 
 from sdefit.arguments import Array
-from sdefit.bases import Basis, Cosine, Hermite
-from sdefit.inputs import increments
+from sdefit.data.inputs import increments
 from sdefit.models import OrnsteinUhlenbeck
-from sdefit.nested import least_squares
+from sdefit.projection.bases import Basis, Cosine, Hermite
+from sdefit.projection.nested import least_squares
 from sdefit.teaching.checking import Function, compare, exercise
 
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from sdefit import Hermite
 from sdefit.arguments import Array
-from sdefit.pairs import Paths
+from sdefit.data.pairs import Paths
 from sdefit.teaching.checking import Function, compare, exercise
 
 

@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 
 from sdefit.arguments import Array
-from sdefit.inputs import increments
+from sdefit.data.inputs import increments
 from sdefit.models import Diffusion, OrnsteinUhlenbeck
 from sdefit.teaching.checking import Function, compare, exercise, require
 

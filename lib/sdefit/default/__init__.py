@@ -1,0 +1,1 @@
+"""The default regression, drift and volatility (chapters 7, 12)."""

@@ -1,0 +1,200 @@
+"""Three diffusions with exact simulation and exact densities (chapter 1)."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..arguments import Array, Function, positive
+from .model import Model
+
+SCORES = np.linspace(-8, 8, 2001)
+"""Where an exact transition density is tabulated, in standard deviations."""
+
+
+def _normal_density(x: ArrayLike, mean: ArrayLike, variance: Array | float) -> Array:
+    deviation = np.asarray(x, dtype=float) - np.asarray(mean, dtype=float)
+    return np.exp(-(deviation**2) / (2 * variance)) / np.sqrt(2 * np.pi * variance)
+
+
+@dataclass(frozen=True)
+class OrnsteinUhlenbeck(Model):
+    """dX = θ(mean − X)dt + σ dW, simulated exactly (chapter 1)."""
+
+    theta: float = 1.0
+    sigma: float = 1.0
+    mean: float = 0.0
+
+    def __post_init__(self) -> None:
+        positive("theta", self.theta)
+        positive("sigma", self.sigma)
+
+    def drift(self, x: ArrayLike) -> Array:
+        return self.theta * (self.mean - np.asarray(x, dtype=float))
+
+    def volatility(self, x: ArrayLike) -> Array:
+        return self.sigma * np.ones(np.shape(x))
+
+    def _variance(self, t: float) -> float:
+        return -np.expm1(-2 * self.theta * t) * self.sigma**2 / (2 * self.theta)
+
+    def stationary_density(self, x: ArrayLike) -> Array:
+        """The normal density with variance σ²/(2θ)."""
+        return _normal_density(x, self.mean, self._variance(np.inf))
+
+    def transition_density(self, x: ArrayLike, y: ArrayLike, t: float) -> Array:
+        """p_t(x, y): normal about mean + (x − mean)e^{−θt}, variance σ²(1 − e^{−2θt})/(2θ)."""
+        decay = np.exp(-self.theta * positive("t", t))
+        centre = self.mean + (np.asarray(x, dtype=float) - self.mean) * decay
+        return _normal_density(y, centre, self._variance(t))
+
+    def _section(self, x: float, t: float) -> tuple[Array, Array]:
+        centre = self.mean + (x - self.mean) * np.exp(-self.theta * t)
+        knots = centre + np.sqrt(self._variance(t)) * SCORES
+        return knots, self.transition_density(x, knots, t)
+
+    def _draw_stationary(self, size: int, rng: np.random.Generator) -> Array:
+        return rng.normal(self.mean, np.sqrt(self._variance(np.inf)), size)
+
+    def _run(self, states: Array, dt: float, rng: np.random.Generator) -> None:
+        from scipy.signal import lfilter
+
+        decay = np.exp(-self.theta * dt)
+        shocks = rng.normal(0, np.sqrt(self._variance(dt)), states[:, 1:].shape)
+        carried = decay * (states[:, :1] - self.mean)
+        states[:, 1:] = lfilter([1], [1, -decay], shocks, zi=carried)[0]
+        states[:, 1:] += self.mean
+
+
+@dataclass(frozen=True)
+class TanhOrnsteinUhlenbeck(Model):
+    """X = tanh U with dU = −θU dt + σ dW, simulated exactly; example 2 of [CM] (chapter 1)."""
+
+    theta: float = 2.0
+    sigma: float = 0.5
+    support = (-1.0, 1.0)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "_inner", OrnsteinUhlenbeck(self.theta, self.sigma))
+
+    @property
+    def inner(self) -> OrnsteinUhlenbeck:
+        """The process U."""
+        return vars(self)["_inner"]
+
+    def drift(self, x: ArrayLike) -> Array:
+        x = np.asarray(x, dtype=float)
+        return -(1 - x**2) * (self.theta * np.arctanh(x) + self.sigma**2 * x)
+
+    def volatility(self, x: ArrayLike) -> Array:
+        return self.sigma * (1 - np.asarray(x, dtype=float) ** 2)
+
+    @staticmethod
+    def _through_tanh(density: Function, y: ArrayLike) -> Array:
+        outside = np.abs(y) >= 1
+        y = np.where(outside, 0.0, y)
+        return np.where(outside, 0.0, density(np.arctanh(y)) / (1 - y**2))[()]
+
+    def stationary_density(self, x: ArrayLike) -> Array:
+        """π_U(artanh x)/(1 − x²)."""
+        return self._through_tanh(self.inner.stationary_density, x)
+
+    def transition_density(self, x: ArrayLike, y: ArrayLike, t: float) -> Array:
+        """p_t(x, y) = p_t^U(artanh x, artanh y)/(1 − y²)."""
+        return self._through_tanh(lambda u: self.inner.transition_density(np.arctanh(x), u, t), y)
+
+    def _section(self, x: float, t: float) -> tuple[Array, Array]:
+        if abs(x) == 1:
+            return SCORES, np.full(len(SCORES), np.nan)
+        knots = np.tanh(self.inner._section(np.arctanh(x), t)[0])
+        return knots, self.transition_density(x, knots, t)
+
+    def _draw_stationary(self, size: int, rng: np.random.Generator) -> Array:
+        return np.tanh(self.inner._draw_stationary(size, rng))
+
+    def _run(self, states: Array, dt: float, rng: np.random.Generator) -> None:
+        first = states[:, 0].copy()
+        if np.any(np.abs(first) == 1):
+            raise ValueError("start must lie strictly between −1 and 1.")
+        states[:, 0] = np.arctanh(first)
+        self.inner._run(states, dt, rng)
+        np.tanh(states, out=states)
+        states[:, 0] = first
+
+
+@dataclass(frozen=True)
+class CoxIngersollRoss(Model):
+    """dX = θ(mean − X)dt + σ√X dW, simulated exactly (chapter 1).
+
+    The defaults are example 3 of [CM].
+    """
+
+    theta: float = 1.0
+    sigma: float = 1.0
+    mean: float = 1.5
+    support = (0.0, np.inf)
+
+    def __post_init__(self) -> None:
+        for name in ("theta", "sigma", "mean"):
+            positive(name, getattr(self, name))
+
+    def drift(self, x: ArrayLike) -> Array:
+        return self.theta * (self.mean - np.asarray(x, dtype=float))
+
+    def volatility(self, x: ArrayLike) -> Array:
+        return self.sigma * np.sqrt(np.asarray(x, dtype=float))
+
+    @property
+    def _degrees(self) -> float:
+        return 4 * self.theta * self.mean / self.sigma**2
+
+    def _scale(self, t: float) -> float:
+        return -np.expm1(-self.theta * t) * self.sigma**2 / (4 * self.theta)
+
+    def stationary_density(self, x: ArrayLike) -> Array:
+        """The gamma density with shape 2θ·mean/σ² and scale σ²/(2θ)."""
+        from scipy.stats import chi2
+
+        return chi2.pdf(x, self._degrees, scale=self._scale(np.inf))
+
+    def transition_density(self, x: ArrayLike, y: ArrayLike, t: float) -> Array:
+        """p_t(x, y): c times a non-central χ², with c = σ²(1 − e^{−θt})/(4θ).
+
+        It has 4θ·mean/σ² degrees of freedom and non-centrality x·e^{−θt}/c.
+        """
+        from scipy.stats import ncx2
+
+        scale = self._scale(positive("t", t))
+        centrality = np.asarray(x, dtype=float) * np.exp(-self.theta * t) / scale
+        # SciPy's series is endless at very short times, where the root of y/c is normal to 1e-6.
+        is_short = centrality > 1e6
+        series = ncx2.pdf(y, self._degrees, np.where(is_short, 0, centrality), scale=scale)
+        if not is_short.any():
+            return series
+        total = centrality + self._degrees
+        variance = 1 - self._degrees / (2 * total)
+        root = np.sqrt(np.maximum(np.asarray(y) / scale, 1))
+        normal = _normal_density(root, np.sqrt(total - variance), variance) / (2 * root * scale)
+        return np.where(is_short, normal, series)[()]
+
+    def _section(self, x: float, t: float) -> tuple[Array, Array]:
+        # The root of a non-central χ² is nearly normal, with a standard deviation of at most 1.
+        centre = np.sqrt(self._degrees + x * np.exp(-self.theta * t) / self._scale(t))
+        roots = centre + SCORES
+        if roots[0] < 0:  # knots crowd towards 0, where the density may have a pole
+            crowding = max(2, 3 / self._degrees)
+            least = max(1e-3, 1e-100 ** (1 / crowding))
+            roots = roots[-1] * np.linspace(least, 1, len(SCORES)) ** crowding
+        knots = self._scale(t) * roots**2
+        return knots, self.transition_density(x, knots, t)
+
+    def _draw_stationary(self, size: int, rng: np.random.Generator) -> Array:
+        return self._scale(np.inf) * rng.chisquare(self._degrees, size)
+
+    def _run(self, states: Array, dt: float, rng: np.random.Generator) -> None:
+        scale, degrees = self._scale(dt), self._degrees
+        carried = np.exp(-self.theta * dt) / scale
+        # NumPy draws one scalar many times faster than an array of one.
+        x = states[0, 0] if len(states) == 1 else states[:, 0]
+        for k in range(1, states.shape[1]):
+            x = states[:, k] = scale * rng.noncentral_chisquare(degrees, carried * x)

@@ -1,0 +1,1 @@
+"""Bases, least squares, stability and selection, as in [C] (chapters 2 to 7)."""
