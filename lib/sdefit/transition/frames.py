@@ -85,7 +85,7 @@ def fit_frame(table: Table, name: str, coordinates: Coordinates) -> Frame:
 
     few = min(pilot_terms(table), sound.sum())
     residuals = sums - table.by_block[..., None] * (phi[:, :few] @ scores[:few])[:, None]
-    single = table.mean(responses**2)
+    single = np.einsum("ik,ikl,ikl->l", table.by_cell, responses, responses) / table.count
     variance = np.maximum(between_blocks(phi.T @ residuals.swapaxes(0, 1)), single / 2)
     leverage = np.cumsum(phi**2 * variance.sum(axis=1), axis=1).max(axis=0) / single.sum()
     stable = sound & (leverage <= LEVERAGE_LIMIT)

@@ -156,20 +156,25 @@ def _ridge(nodes: Array, x: Array, y: Array, curves: int, width: Array) -> Array
     functions = chebvander(np.linspace(-1, 1, NODES), curves + 1)
     functions[:, 1] = line
     i, share = locate(nodes, x)
-    design = functions[i] + share[:, None] * np.diff(functions, axis=0)[i]
-    gram, level = design.T * weight @ design, np.average(y, weights=weight)
-    size = np.sqrt(weight @ design**2 + 1e-12 * weight.sum() * np.ptp(functions, axis=0) ** 2)
-    moments = design.T @ (weight * (y - level)) / size
+
+    def by_node(before: Array, after: Array) -> Array:
+        return np.bincount(i, weight * before, NODES) + np.bincount(i + 1, weight * after, NODES)
+
+    # The functions are straight between nodes, so sums by node give the normal equations.
+    coupling = np.diag(np.bincount(i, weight * share * (1 - share), NODES - 1), 1)
+    hats = np.diag(by_node((1 - share) ** 2, share**2)) + coupling + coupling.T
+    gram, level = functions.T @ hats @ functions, np.average(y, weights=weight)
+    size = np.sqrt(gram.diagonal() + 1e-12 * weight.sum() * np.ptp(functions, axis=0) ** 2)
+    moments = by_node((1 - share) * (y - level), share * (y - level)) @ functions / size
     solution = np.linalg.solve(gram / np.outer(size, size) + 1e-12 * np.eye(len(size)), moments)
     return level + functions @ (solution / size)
 
 
 def _local_spread(nodes: Array, x: Array, residual: Array) -> tuple[Array, Array]:
-    """The median of the residuals that start near each node, and a robust measure of spread."""
-    order = np.argsort(x, kind="stable")
+    """The median of the residuals that start near each node, and their spread; x is sorted."""
     size = min(max(len(x) // 50, 30), len(x))
-    first = np.searchsorted(x[order], nodes + 1e-11 * (nodes[-1] - nodes[0])) - size // 2
-    near = residual[order][np.clip(first, 0, len(x) - size)[:, None] + np.arange(size)]
+    first = np.searchsorted(x, nodes + 1e-11 * (nodes[-1] - nodes[0])) - size // 2
+    near = residual[np.clip(first, 0, len(x) - size)[:, None] + np.arange(size)]
     low, middle, high = np.quantile(near, [0.16, 0.5, 0.84], axis=1)
     floor = 0.2 * np.abs(near - middle[:, None]).mean(axis=1) + 1e-6 * np.abs(residual).mean()
     return middle, np.maximum((high - low) / 2, floor)
@@ -195,6 +200,8 @@ def tabulate_pairs(paths: Paths, lag: int) -> Table:
         here = kept[slice(*np.searchsorted(kept, [number[0], number[-1] + 1]))] - number[0]
         pilot.append([x[here], y[here]])
     x, y = np.hstack(pilot)
+    order = np.argsort(x, kind="stable")
+    x, y = x[order], y[order]
 
     spans = np.array([len(stretch) - lag for stretch in stretches]) / lag
     independent = float(min(np.maximum(spans, 1).sum(), count))
@@ -210,7 +217,7 @@ def tabulate_pairs(paths: Paths, lag: int) -> Table:
             "no noise, so there is no density. Check that it is the right column."
         )
     tick = _tick(y)
-    y = _unrounded(y, np.arange(len(y)), tick)
+    y = _unrounded(y, order, tick)
     _, width = _local_spread(nodes, x, y - np.interp(x, nodes, ridge))
     curves = int(min(independent / 100, len(np.unique(x)) / 4, 12))
     ridge = _ridge(nodes, x, y, curves, width)

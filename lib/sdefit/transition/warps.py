@@ -87,7 +87,7 @@ def fit_warp(table: Table, values: Array, knots: Array, by_node: bool) -> Warp:
         # Column 0 is g, and column k is its derivative in c_k.
         slopes = np.exp(functions @ c)[:, None] * np.c_[np.ones(len(knots)), functions]
         on_knots = _integral(knots, slopes)
-        g = on_knots[i] + beyond * np.diff(on_knots, axis=0)[i]
+        g = on_knots.take(i, axis=0) + beyond * np.diff(on_knots, axis=0).take(i, axis=0)
         g -= node_shares @ g if by_node else table.mean(g)
         moments = second_moments(g)
         g, moments = g / np.sqrt(moments[0, 0]), moments / moments[0, 0]
