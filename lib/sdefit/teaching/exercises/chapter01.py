@@ -5,9 +5,8 @@ from itertools import accumulate
 
 import numpy as np
 
+from sdefit import OrnsteinUhlenbeck, increments
 from sdefit.arguments import Array
-from sdefit.data.inputs import increments
-from sdefit.models import OrnsteinUhlenbeck
 from sdefit.teaching.checking import Function, compare, exercise, require
 
 

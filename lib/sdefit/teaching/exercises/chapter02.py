@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from sdefit import Hermite, Legendre
 from sdefit.arguments import Array
-from sdefit.projection.bases import Hermite, Legendre
 from sdefit.teaching.checking import Function, compare, exercise, require
 
 

@@ -2,11 +2,17 @@
 
 import numpy as np
 
+from sdefit import (
+    Basis,
+    Cosine,
+    Hermite,
+    Legendre,
+    NestedLeastSquares,
+    OrnsteinUhlenbeck,
+    increments,
+    least_squares,
+)
 from sdefit.arguments import Array
-from sdefit.data.inputs import increments
-from sdefit.models import OrnsteinUhlenbeck
-from sdefit.projection.bases import Basis, Cosine, Hermite, Legendre
-from sdefit.projection.nested import NestedLeastSquares, least_squares
 from sdefit.teaching.checking import Function, compare, exercise
 
 

@@ -5,9 +5,18 @@ from functools import partial
 import numpy as np
 from scipy.linalg import eigvalsh
 
+from sdefit import (
+    Basis,
+    Cosine,
+    Hermite,
+    Histogram,
+    Laguerre,
+    Stability,
+    empirical_gram,
+    inverse_norm,
+    leverage,
+)
 from sdefit.arguments import Array
-from sdefit.projection.bases import Basis, Cosine, Hermite, Histogram, Laguerre
-from sdefit.projection.stability import Stability, empirical_gram, inverse_norm, leverage
 from sdefit.teaching.checking import Function, compare, exercise
 
 

@@ -4,10 +4,8 @@ from functools import partial
 
 import numpy as np
 
+from sdefit import Basis, Cosine, Hermite, Legendre, empirical_gram, least_squares, trace_term
 from sdefit.arguments import Array
-from sdefit.projection.bases import Basis, Cosine, Hermite, Legendre
-from sdefit.projection.nested import least_squares
-from sdefit.projection.stability import empirical_gram, trace_term
 from sdefit.teaching.checking import Function, compare, exercise
 
 

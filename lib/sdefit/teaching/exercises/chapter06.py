@@ -5,13 +5,19 @@ from typing import Any
 
 import numpy as np
 
+from sdefit import (
+    Basis,
+    Cosine,
+    Hermite,
+    Legendre,
+    OrnsteinUhlenbeck,
+    empirical_gram,
+    increments,
+    least_squares,
+    leverage,
+)
 from sdefit.arguments import Array
-from sdefit.data.inputs import increments
 from sdefit.estimators import fit_regression
-from sdefit.models import OrnsteinUhlenbeck
-from sdefit.projection.bases import Basis, Cosine, Hermite, Legendre
-from sdefit.projection.nested import least_squares
-from sdefit.projection.stability import empirical_gram, leverage
 from sdefit.teaching.checking import Function, compare, exercise
 
 _SETTINGS = [(0.1, Hermite(), 4), (0.02, Legendre(-4, 4), 3), (0.25, Cosine(-4, 4), 5)]

@@ -4,11 +4,8 @@ from functools import partial
 
 import numpy as np
 
+from sdefit import Basis, Cosine, Hermite, OrnsteinUhlenbeck, increments, least_squares
 from sdefit.arguments import Array
-from sdefit.data.inputs import increments
-from sdefit.models import OrnsteinUhlenbeck
-from sdefit.projection.bases import Basis, Cosine, Hermite
-from sdefit.projection.nested import least_squares
 from sdefit.teaching.checking import Function, compare, exercise
 
 

@@ -4,8 +4,8 @@ from functools import partial
 
 import numpy as np
 
+from sdefit import CoxIngersollRoss, Diffusion, Model, OrnsteinUhlenbeck, double_well
 from sdefit.arguments import Array
-from sdefit.models import CoxIngersollRoss, Diffusion, Model, OrnsteinUhlenbeck, double_well
 from sdefit.teaching.checking import Function, compare, exercise
 from sdefit.transition.law import TransitionDensity
 

@@ -4,9 +4,8 @@ from functools import partial
 
 import numpy as np
 
+from sdefit import Diffusion, OrnsteinUhlenbeck, increments
 from sdefit.arguments import Array
-from sdefit.data.inputs import increments
-from sdefit.models import Diffusion, OrnsteinUhlenbeck
 from sdefit.teaching.checking import Function, compare, exercise, require
 
 
