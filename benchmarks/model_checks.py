@@ -3,14 +3,13 @@
 Run: python benchmarks/model_checks.py [--repetitions 160] [--workers -1] [--seed 0]
 """
 
-import argparse
 from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 import numpy as np
 from models import FURTHER, SIX
-from repeat import repeat
+from repeat import command_line
 
 import sdefit as sf
 
@@ -105,20 +104,16 @@ def one_repetition(case: Case, rng: Generator) -> list[bool]:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--repetitions", type=int, default=160)
-    parser.add_argument("--workers", type=int, default=-1)
-    parser.add_argument("--seed", type=int, default=0)
-    options = parser.parse_args()
+    run = command_line(__doc__, repetitions=160, seed=0)
 
     for title, cases, count in (
-        ("true diffusions", TRUE_DIFFUSIONS, options.repetitions),
-        ("faults", FAULTS, options.repetitions // 2),
+        ("true diffusions", TRUE_DIFFUSIONS, run.keywords["count"]),
+        ("faults", FAULTS, run.keywords["count"] // 2),
     ):
         print(f"\n| {title}, {count} of each | failed | {' | '.join(NAMES)} |\n" + "|---" * 7 + "|")
         for label, case in cases.items():
             task = partial(one_repetition, case)
-            rows = repeat(task, count, label=label, seed=options.seed, workers=options.workers)
+            rows = run(task, count=count, label=label)
             shares = " | ".join(f"{share:.1%}" for share in np.mean(rows, axis=0))
             print(f"| {label} | {shares} |", flush=True)
 

@@ -33,11 +33,11 @@ def repeat(
     return list(tqdm(results, total=count, desc=label, leave=False))
 
 
-def command_line(description: str | None, repetitions: int) -> Callable[..., list]:
+def command_line(description: str | None, repetitions: int, seed: int = 1) -> partial[list]:
     """Read the options that benchmarks share, and return `repeat` with them filled in."""
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("--repetitions", type=int, default=repetitions)
     parser.add_argument("--workers", type=int, default=-1)
-    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--seed", type=int, default=seed)
     given = parser.parse_args()
     return partial(repeat, count=given.repetitions, seed=given.seed, workers=given.workers)

@@ -3,11 +3,10 @@
 Run: python benchmarks/table1.py [--repetitions 200] [--workers -1] [--seed 0]
 """
 
-import argparse
 from functools import partial
 
 import numpy as np
-from repeat import repeat
+from repeat import command_line
 
 import sdefit as sf
 
@@ -44,24 +43,17 @@ def one_repetition(number: int, copies: int, rng: np.random.Generator) -> dict[s
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--repetitions", type=int, default=200)
-    parser.add_argument("--workers", type=int, default=-1)
-    parser.add_argument("--seed", type=int, default=0)
-    options = parser.parse_args()
+    run = command_line(__doc__, repetitions=200, seed=0)
 
     cells = {}
     for number, copies in PRINTED:
-        rows = repeat(
+        rows = run(
             partial(one_repetition, number, copies),
-            options.repetitions,
             label=f"model {number}, N = {copies}",
-            seed=options.seed,
-            workers=options.workers,
         )
         cells[number, copies] = {key: np.array([row[key] for row in rows]) for key in rows[0]}
 
-    print(f"100·MISE over {options.repetitions} repetitions, window from one path\n")
+    print(f"100·MISE over {run.keywords['count']} repetitions, window from one path\n")
     print("| model, N | printed mean (sd) | median | m₁, m₂ | our mean (sd) | median | m₁, m₂ |")
     print("|---" * 7 + "|")
     for (number, copies), cell in cells.items():

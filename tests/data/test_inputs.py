@@ -131,6 +131,7 @@ REFUSED = {
     "file name": ("rates.csv", "not a str.*read_csv"),
     "daily and weekly": ([pd.Series(PATH, dates(f)) for f in "DW"], "7 days .* in path 1"),
     "two values": (np.sign(PATH - 5), "only two values"),
+    "twenty decades": (np.exp(PATH + np.linspace(0, 46, 1200)), "Take logarithms"),
     "independent": (np.random.default_rng(0).normal(size=1000), "cannot be recovered"),
 }
 

@@ -71,17 +71,17 @@ def pool(source: Source, observed: tuple[float, float], mean_step: float = 1.0) 
     """Sum the pairs over equal bins of the `observed` range, then merge the bins into cells."""
     ruler = _Ruler(*observed, centre=sum(observed) / 2, scale=np.inf)
     sums, offset = _bin_sums(source, ruler, mean_step)
-    for _ in range(3):
-        counts = sums[0].sum(axis=1)
-        if counts.max() <= max(counts.sum() / 100, 50):
-            break
+    tries = [(sums[0].sum(axis=1).max(), ruler, sums)]
+    while len(tries) < 4 and tries[-1][0] > max(sums[0].sum() / 100, 50):
         # Far outliers, or a range of many decades, crowd one bin: try again, finer there.
-        left, right = ruler.state(np.argmax(counts) + np.array([0.0, 1.0]))
-        finer = _Ruler(*observed, centre=(left + right) / 2, scale=right - left)
-        finer_sums, _ = _bin_sums(source, finer, mean_step)
-        if finer_sums[0].sum(axis=1).max() > 0.75 * counts.max() and (counts > 0).sum() > 2:
-            break  # the crowd is one repeated value
-        ruler, sums = finer, finer_sums
+        left, right = ruler.state(np.argmax(sums[0].sum(axis=1)) + np.array([0.0, 1.0]))
+        ruler = _Ruler(*observed, centre=(left + right) / 2, scale=right - left)
+        sums, _ = _bin_sums(source, ruler, mean_step)
+        tries.append((sums[0].sum(axis=1).max(), ruler, sums))
+        if tries[-1][0] == tries[-2][0] < 0.9 * sums[0].sum():
+            break
+    # Finer bins are kept only if they break the crowd up, and it may be one repeated value.
+    _, ruler, sums = next(attempt for attempt in tries if 0.75 * attempt[0] <= tries[-1][0])
     return _merge(sums, ruler, offset)
 
 

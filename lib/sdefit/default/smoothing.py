@@ -12,7 +12,7 @@ from ..projection.fitted import FittedFunction, curve_length
 from ..projection.selection import Selection
 from .alternation import alternate
 from .averaging import Average
-from .cells import Cells, pool
+from .cells import Cells, nearby, pool
 from .coarse import informative
 from .families import Families
 from .rounding import unround
@@ -111,11 +111,8 @@ def smooth(cells: Cells, quantity: str) -> tuple[AveragedFit, AveragedFit]:
         )
     is_drift = quantity == "drift"
     if is_drift:
-        if len(np.unique(cells.x)) < 3:
-            raise ValueError("The data take only two values. Give levels, not signs or labels.")
+        _refuse_degenerate(cells)
         cells = informative(cells)
-        if np.ptp(cells.mean) <= 1e-9 * np.abs(cells.mean).max():
-            raise ValueError("Every increment is the same: the data are a clock, not a diffusion.")
     families, used = Families.of(cells), int(cells.count.sum())
     mean, log_variance, settled = alternate(cells, families, is_drift, blurred=is_drift)
     per_step = is_drift and not settled
@@ -125,3 +122,18 @@ def smooth(cells: Cells, quantity: str) -> tuple[AveragedFit, AveragedFit]:
         AveragedFit(quantity, families, mean, used, per_step),
         AveragedFit("volatility", families, log_variance, used, per_step),
     )
+
+
+def _refuse_degenerate(cells: Cells) -> None:
+    """Raise an error for increments that no diffusion on this scale describes."""
+    if len(np.unique(cells.x)) < 3:
+        raise ValueError("The data take only two values. Give levels, not signs or labels.")
+    if np.ptp(cells.mean) <= 1e-9 * np.abs(cells.mean).max():
+        raise ValueError("Every increment is the same: the data are a clock, not a diffusion.")
+    squares = (cells.scatter + cells.time * cells.mean**2) / cells.count
+    local = nearby(squares, 4)
+    if local.min() < 1e-13 * np.average(squares, weights=cells.count):
+        raise ValueError(
+            f"Steps near {cells.x[np.argmin(local)]:.3g} are millions of times smaller than near "
+            f"{cells.x[np.argmax(local)]:.3g}, too wide a span for one fit. Take logarithms."
+        )
