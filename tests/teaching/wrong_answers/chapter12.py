@@ -1,13 +1,23 @@
 import numpy as np
 
 
-def corrects_only_theta(plain_theta, plain_sigma, dt):
-    return -np.log(1 - plain_theta * dt) / dt, plain_sigma
+def takes_the_smallest_move(path, dt):
+    return np.abs(np.diff(path)).min(), np.diff(path).std() / np.sqrt(dt)
 
 
-def forgets_the_root(plain_theta, plain_sigma, dt):
-    theta = -np.log(1 - plain_theta * dt) / dt
-    return theta, plain_sigma * 2 * theta * dt / (1 - np.exp(-2 * theta * dt))
+def keeps_the_rounding(path, dt):
+    return np.diff(np.unique(path)).min(), np.diff(path).std() / np.sqrt(dt)
+
+
+def rounds_one_end(path, dt):
+    tick = np.diff(np.unique(path)).min()
+    return tick, np.sqrt((np.diff(path).var() - tick**2 / 12) / dt)
+
+
+def by_nonzero_moves(path, dt):
+    moves = np.diff(path)
+    tick = np.abs(moves[moves != 0]).min()
+    return tick, np.sqrt((moves.var() - tick**2 / 6) / dt)
 
 
 def counts_one_error(path, dt):
@@ -37,8 +47,12 @@ def forgets_the_constant(path, dt):
 
 
 WRONG = {
-    "12.2": {corrects_only_theta: "volatility too", forgets_the_root: "multiplies σ²"},
+    "12.2": {
+        takes_the_smallest_move: "distinct values",
+        keeps_the_rounding: "still includes",
+        rounds_one_end: "How many rounded",
+    },
     "12.3": {counts_one_error: "How many errors", returns_variances: "not variances"},
     "12.4": {squares_the_moves: "jumps still count", forgets_the_constant: "mean product"},
 }
-RIGHT = {"12.3": [by_two_lags]}
+RIGHT = {"12.2": [by_nonzero_moves], "12.3": [by_two_lags]}

@@ -2,37 +2,28 @@
 
 import numpy as np
 
-from sdefit.teaching.checking import Function, compare, exercise, require
+from sdefit.teaching.checking import Function, exercise, require
 
 _STEPS = 200_000
 
 
-@exercise("12.2")
-def undo_step(answer: Function) -> None:
-    truths = {}
-    for theta, sigma, dt in [(1.0, 2.0, 0.5), (3.0, 0.4, 0.25), (0.4, 1.5, 2.0)]:
-        of_drift, of_variance = (-np.expm1(-k * theta * dt) / (k * theta * dt) for k in (1, 2))
-        truths[theta * of_drift, sigma * np.sqrt(of_variance), dt] = theta, sigma
-
-    def with_sigma(wrong: Function) -> Function:
-        return lambda *case: (truths[case][0], wrong(case[1], truths[case][1]))
-
-    compare(
-        answer,
-        expected=lambda *case: truths[case],
-        cases=list(truths),
-        mistakes={
-            "θ is right. The step biases the volatility too.": with_sigma(lambda plain, _: plain),
-            "θ is right. Return σ, not σ².": with_sigma(lambda _, true: true**2),
-            "θ is right. The factor in (12.3) multiplies σ², not σ.": with_sigma(
-                lambda plain, true: true**2 / plain
-            ),
-        },
-    )
-
-
 def _near(value: float, target: float) -> bool:
     return bool(abs(value / target - 1) < 0.04)
+
+
+@exercise("12.2")
+def tick_and_volatility(answer: Function) -> None:
+    rng = np.random.default_rng(0)
+    for tick, sigma, dt in [(0.25, 2.0, 0.0064), (0.05, 0.3, 0.01)]:
+        path = tick * np.round(np.cumsum(rng.normal(0, sigma * np.sqrt(dt), _STEPS)) / tick)
+        result = np.asarray(answer(path, dt), dtype=float)
+        require(result.shape == (2,), "Return two numbers, q and then σ.")
+        require(_near(result[0], tick), "q is off. How close can two distinct values be?")
+        plain = np.diff(path).std() / np.sqrt(dt)
+        require(not _near(result[1], plain), "q is right. σ still includes the rounding.")
+        require(not _near(result[1], sigma**2), "q is right. Return σ, not σ².")
+        require(not _near(result[1], sigma * np.sqrt(dt)), "q is right. A Δ is missing from σ.")
+        require(_near(result[1], sigma), "q is right. How many rounded values make one move?")
 
 
 @exercise("12.3")
