@@ -5,16 +5,20 @@ def regress(x, y, basis, m):
     return np.linalg.pinv(basis(x, m)) @ y
 
 
-def forgets_the_step(paths, dt, basis, m):
-    return regress(paths[:, :-1].ravel(), np.diff(paths).ravel(), basis, m)
+def forgets_the_half(transition, stationary, spacing):
+    return stationary @ np.abs(transition - stationary).sum(axis=1) * spacing**2
 
 
-def glues_the_paths(paths, dt, basis, m):
-    return regress(paths.ravel()[:-1], np.diff(paths.ravel()) / dt, basis, m)
+def uses_one_spacing(transition, stationary, spacing):
+    return stationary @ np.abs(transition - stationary).sum(axis=1) * spacing / 2
 
 
-def takes_the_far_end(paths, dt, basis, m):
-    return regress(paths[:, 1:].ravel(), np.diff(paths).ravel() / dt, basis, m)
+def weighs_all_starts_alike(transition, stationary, spacing):
+    return np.abs(transition - stationary).sum() * spacing**2 / 2
+
+
+def swaps_start_and_end(transition, stationary, spacing):
+    return np.abs(transition - stationary[:, None]).sum(axis=0) @ stationary * spacing**2 / 2
 
 
 def residual_variance(path, dt, basis, m, points):
@@ -57,9 +61,10 @@ def counts_the_last_state(path, dt, sigma, basis, m, points):
 
 WRONG = {
     "6.2": {
-        forgets_the_step: "Δ is missing",
-        glues_the_paths: "cross from one path",
-        takes_the_far_end: "Which end",
+        forgets_the_half: "distance of 1",
+        uses_one_spacing: "two integrals",
+        weighs_all_starts_alike: "as likely",
+        swaps_start_and_end: "one start or one end",
     },
     "6.3": {
         returns_the_square: "σ or σ²",

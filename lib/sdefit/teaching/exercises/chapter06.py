@@ -13,7 +13,6 @@ from sdefit import (
     OrnsteinUhlenbeck,
     empirical_gram,
     increments,
-    least_squares,
     leverage,
 )
 from sdefit.arguments import Array
@@ -24,32 +23,42 @@ _SETTINGS = [(0.1, Hermite(), 4), (0.02, Legendre(-4, 4), 3), (0.25, Cosine(-4, 
 _POINTS = np.linspace(-1, 1, 5)
 
 
-def _simulate(dt: float, paths: int | None = None) -> Array:
-    return OrnsteinUhlenbeck(theta=2, sigma=1.7).simulate(400, dt, paths=paths, rng=0)
+def _simulate(dt: float) -> Array:
+    return OrnsteinUhlenbeck(theta=2, sigma=1.7).simulate(400, dt, rng=0)
 
 
-def _drift(pairs: Function, paths: Array, dt: float, basis: Basis, m: int) -> Array:
-    x, y = pairs(paths, dt)
-    return least_squares(x, y, basis, m).coefficients(m)
+def _mixing(transition: Array, stationary: Array, spacing: float) -> Array:
+    joint, product = stationary[:, None] * transition, np.outer(stationary, stationary)
+    return np.sum(np.abs(joint - product)) * spacing**2 / 2
 
 
 @exercise("6.2")
-def drift_coefficients(answer: Function) -> None:
+def mixing_coefficient(answer: Function) -> None:
+    ou, cases = OrnsteinUhlenbeck(theta=2, sigma=1.7), []
+    for t, points in [(0.1, 201), (0.5, 101), (1.5, 81)]:
+        x, spacing = np.linspace(-5, 5, points, retstep=True)
+        cases.append((ou.transition_density(x[:, None], x, t), ou.stationary_density(x), spacing))
+
+    def unweighted(transition: Array, stationary: Array, spacing: float) -> Array:
+        return np.abs(transition - stationary).sum() * spacing**2 / 2
+
     compare(
         answer,
-        expected=partial(_drift, increments),
-        cases=[(_simulate(dt, paths=3), dt, basis, m) for dt, basis, m in _SETTINGS],
+        expected=_mixing,
+        cases=cases,
         mistakes={
-            "A Δ is missing: a drift is a change per unit of time.": partial(
-                _drift, lambda paths, dt: increments(paths, 1)
+            "Two densities that never overlap should be at a distance of 1.": lambda *case: (
+                2 * _mixing(*case)
             ),
-            "Some of your pairs cross from one path to the next.": partial(
-                _drift, lambda paths, dt: increments(paths.ravel(), dt)
+            "There are two integrals, and each needs the spacing.": lambda *case: (
+                _mixing(*case) / case[2]
             ),
-            "Which end of a step is independent of its noise?": partial(
-                _drift, lambda paths, dt: (paths[:, 1:].ravel(), increments(paths, dt)[1])
+            "Not every start is as likely as every other.": unweighted,
+            "Does a row of the array hold one start or one end?": lambda p, *rest: _mixing(
+                p.T, *rest
             ),
         },
+        rtol=1e-3,
     )
 
 
