@@ -127,7 +127,7 @@ REFUSED = {
     "two codes": (with_value(-999.0, 5, with_value(-9999.0)), "code for a missing value"),
     "far zero": (with_value(0.0, path=PATH + 1000), "code for a missing value"),
     "repeated -1": (with_value(-1.0, [100, 700]), "-1 in the data, at position 100"),
-    "clock in a row": (np.array([UNEVEN, PATH]), "path 0 never falls"),
+    "clock in a row": (np.array([UNEVEN, PATH, -PATH]), "path 0 never falls"),
     "file name": ("rates.csv", "not a str.*read_csv"),
     "daily and weekly": ([pd.Series(PATH, dates(f)) for f in "DW"], "7 days .* in path 1"),
     "two values": (np.sign(PATH - 5), "only two values"),

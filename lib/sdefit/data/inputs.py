@@ -130,7 +130,7 @@ def _split(data: Any, ordered: bool, name: str = "the data") -> list[Named]:
     if array.ndim == 2 and array.shape[1] != 1:
         _refuse_time_by_paths(array)
         rows: list[Named] = [(f"path {i}", path, None) for i, path in enumerate(array)]
-        return _without_clock(rows) if len(rows) == 2 else rows
+        return _without_clock(rows) if len(rows) <= 20 else rows
     if array.ndim not in (1, 2):
         raise ValueError(
             f"Give one path, paths × time, or a list of paths; {name} has shape {array.shape}."
