@@ -85,7 +85,7 @@ class Conditions(NamedTuple):
 def transition_conditions(T: float, density_bound: float, c_phi: float = 1.0) -> Conditions:
     """The stability conditions of [CM] with their printed constants (chapters 8, 9).
 
-    For paths of length T, ‖f‖_∞ = `density_bound`, L(m) ≤ c_φ²·m and the paper's p = 11, they
+    For starts in [0, T], ‖f‖_∞ = `density_bound`, L(m) ≤ c_φ²·m and the paper's p = 11, they
     are 𝔠_Λ = (1 − log 2)/(12T), then 𝔡 of §5.1, then 𝔠_Λ/2.
     """
     c_lambda = (1 - np.log(2)) / (12 * positive("T", T))
