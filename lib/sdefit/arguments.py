@@ -14,6 +14,9 @@ Seed = int | np.random.Generator | None
 MAX_DIMENSION = 256
 """Beyond this the Laguerre and Hermite recurrences underflow where they still matter."""
 
+FEWEST_PAIRS = 10
+"""What any default fit needs."""
+
 MAX_SIMULATED = 2 * 10**8
 """The most values that one call simulates (1.6 GB)."""
 

@@ -36,8 +36,15 @@ def read_paths(data: Any, dt: float | None, times: Any) -> tuple[Paths, list[Nam
     named = _split(data, ordered=times is None)
     if dt is None:
         return _at_times(named, times), named
-    refuse_mixed_steps({name: index for name, _, index in named if index is not None})
-    return Paths(tuple(piece for path in named for piece in _fill_gaps(path)), dt), named
+    # The columns of a table share one index, which is read once.
+    indexes: dict[int, tuple[str, Any]] = {}
+    for name, _, index in named:
+        if index is not None and len(index):
+            indexes.setdefault(id(index), (name, index))
+    refuse_mixed_steps(dict(indexes.values()))
+    position = {key: positions(index) for key, (_, index) in indexes.items()}
+    filled = (_fill_gaps(values, position.get(id(index))) for _, values, index in named)
+    return Paths(tuple(piece for pieces in filled for piece in pieces), dt), named
 
 
 def as_sample(x: Any, y: Any) -> Source:
@@ -68,7 +75,8 @@ def _numbers(values: Any, name: str) -> np.ndarray:
     """The values as an array of real numbers, not copied if they already are one."""
     index = values.index if _is_pandas(values) else None
     if index is not None and not all(isinstance(t, np.dtype) for t in np.ravel(values.dtypes)):
-        values = values.to_numpy(dtype=object, na_value=np.nan)
+        is_numeric = all(t.kind in "iuf" for t in np.ravel(values.dtypes))
+        values = values.to_numpy(dtype=float if is_numeric else object, na_value=np.nan)
     if np.ma.isMaskedArray(values):
         values = np.ma.filled(
             values.astype(float if values.dtype.kind in "iuf" else object), np.nan
@@ -163,13 +171,9 @@ def _refuse_time_by_paths(array: np.ndarray) -> None:
         )
 
 
-def _fill_gaps(path: Named) -> list[np.ndarray]:
-    """The path with NaN for each row that its index skips."""
-    _, values, index = path
-    if index is None or not len(values):
-        return [values]
-    position = positions(index)
-    if position[-1] == len(values) - 1:
+def _fill_gaps(values: np.ndarray, position: np.ndarray | None) -> list[np.ndarray]:
+    """The path with NaN for each position that its index, if it has one, skips."""
+    if position is None or position[-1] == len(values) - 1:
         return [values]
     cuts = np.flatnonzero(np.diff(position) > LONGEST_GAP) + 1
     pieces = []

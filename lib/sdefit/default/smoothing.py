@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..arguments import Array
+from ..arguments import FEWEST_PAIRS, Array
 from ..data.pairs import Paths, Source, extent
 from ..projection.fitted import FittedFunction, curve_length
 from ..projection.selection import Selection
@@ -17,7 +17,6 @@ from .coarse import informative
 from .families import Families
 from .rounding import unround
 
-FEWEST_PAIRS = 10
 POINTS_AT_ONCE = 2048
 
 

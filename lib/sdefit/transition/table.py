@@ -7,12 +7,11 @@ from functools import cached_property
 import numpy as np
 from numpy.polynomial.chebyshev import chebvander
 
-from ..arguments import Array, freeze
+from ..arguments import FEWEST_PAIRS, Array, freeze
 from ..data.pairs import Paths
 
 NODES, LEVELS, STATES = 65, 128, 256
 MOST_BLOCKS = 40
-FEWEST_PAIRS = 10
 TRACE = 1e-3
 PILOT_PAIRS = 20_000
 """At most this many pairs, evenly spaced, decide where the cells lie."""
