@@ -303,3 +303,9 @@ def test_wrong_values_that_leap_as_far_as_the_range_are_not_wrapped_angles():
     path[100::500] += np.ptp(path) * np.sign(path[100::500])
     with pytest.warns(UserWarning, match="10 wrong values"):
         assert "angles" not in repr(sf.fit_diffusion(path, 0.02).check())
+
+
+def test_a_diffusion_that_reaches_zero_passes():
+    path = sf.CoxIngersollRoss(sigma=2, mean=1).simulate(10_000, 0.02, rng=0)
+    report = sf.fit_diffusion(path, 0.02).check()
+    assert report.passed and 4500 < report.count < 10_000

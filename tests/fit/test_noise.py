@@ -233,3 +233,13 @@ def test_rounding_to_two_significant_digits(path):
     model, x = sf.fit_diffusion(values, DT), np.quantile(values, np.linspace(0.05, 0.95, 9))
     assert model.volatility(x) == pytest.approx(2 * x, rel=0.05)
     assert not (model.outliers or model.missing or model.jumps.rate)
+
+
+def test_the_calmest_states_set_the_stride():
+    # A tick is two steps on average, but six where σ is least.
+    ramp = sf.Diffusion(lambda x: -x, lambda x: 1.1 + 0.9 * np.tanh(2 * x))
+    paths = ramp.simulate(2500, 0.02, paths=10, rng=0)
+    model = sf.fit_diffusion(np.round(paths / 0.25) * 0.25, 0.02)
+    x = np.quantile(paths, np.linspace(0.1, 0.9, 9))
+    assert model.volatility(x) == pytest.approx(ramp.volatility(x), rel=0.15)
+    assert model.exposure == 0

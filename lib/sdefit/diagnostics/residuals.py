@@ -15,8 +15,10 @@ from ..arguments import Array
 from ..data.dataset import Dataset, extent
 from ..fit.filter import UsedSteps, factors, initial_law, run_filter
 from ..fit.options import FitOptions
+from ..fit.pilot import clear_of
 from ..fit.step_model import Estimate
 from ..fit.system import SystemTable
+from ..models.grids import ENDS
 from ..models.spline import SplineDiffusion, vanishing_power
 
 MOST_COPIED = 2_500_000
@@ -51,6 +53,7 @@ class FittedSteps:
         estimate, rng = self.unchanged(), np.random.default_rng(0)
         table, d, levels = estimate.table, estimate.data.dimension, self.options.absorbed_at
         normal = table.normal if isinstance(table, SystemTable) else _by_generator(estimate, levels)
+        estimate = _clear_of_edges(estimate) if estimate.data.is_line else estimate
         for (steps, _, moments, *_), found in run_filter(estimate, initial_law(estimate)):
             # Rounded values have a lumpy law, so each innovation is spread over its tick.
             tick = estimate.model.tick(steps.starts[:d] + steps.increments)
@@ -81,6 +84,20 @@ def _checksum(data: Dataset) -> int:
     for steps in data.chunks():
         total = zlib.crc32(np.append(steps.values.T, steps.dt).data, total)
     return total
+
+
+def _clear_of_edges(estimate: Estimate) -> Estimate:
+    """Without the steps that may reach an end of the data at which σ vanishes.
+
+    Their law ends in a pole, whose place no fit knows well enough to judge them. σ vanishes at an
+    end if a step from there gets most of its variance from further on.
+    """
+    model, own = estimate.model, np.exp(estimate.fit.theta[1, ENDS])
+    vanishes = own * model.usual_step < estimate.step_variance[0, ENDS] / 10
+    edges = tuple(np.where(vanishes, model.nodes[ENDS, 0], [-np.inf, np.inf]))
+    if not vanishes.any() or np.isfinite(estimate.data.between).any():
+        return estimate
+    return estimate.noting(data=replace(estimate.data, between=clear_of((edges,), estimate)))
 
 
 def _by_generator(

@@ -13,7 +13,7 @@ from ..models.grids import middles, simpson
 from ..models.space import Axis, Space
 from .averaging import Prior
 from .binning import BINS, Binned, Cells, bin_pairs, cardinal, nearest_class
-from .priors import power_law, prior_on_line
+from .priors import prior_on_line, with_power_law
 from .scoring import CellMoments, Coordinate, Design, Fit, fisher_scoring
 from .step_model import Filtered, Moments, ObservationModel, StepModel, StepTable, steady_variance
 
@@ -85,8 +85,8 @@ def fit_splines(
     prior = prior or prior_on_line(cells, knots)
     matrices = Design(design, np.eye(size), partial(cells.local_mean, knots), np.array)
     own = Coordinate(cells, matrices, prior, reach)
-    prior = prior._replace(families=[*prior.families, *power_law(knots)])
-    own.prior_of_g, own.inflation = prior.with_bic(cells.count.sum()), inflation
+    own.prior_of_g = with_power_law(prior, knots).with_bic(cells.count.sum())
+    own.inflation = inflation
     return fisher_scoring([own], [], moments, start)
 
 

@@ -150,13 +150,16 @@ def _rounding(pilot: Estimate) -> Array:
 
 
 def _stride_for(pilot: Estimate, rounding: Array) -> int:
-    """The steps to join. Rounding leaves the mean size of an increment as it is: σ·√(2Δ/π)."""
-    if not (rounded := rounding.any(axis=1)).any():
-        return 1
-    in_ticks = sum(
-        np.sum(np.abs(y.T[rounded]) * dt / pilot.model.tick(x.T)[rounded], axis=1)
-        for x, y, dt in pilot.data.increments()
-    )
-    spread = np.min(in_ticks) / pilot.model.counts.sum() * np.sqrt(np.pi / 2)
+    """The steps to join, so that a tick is fine enough even in the calmest fifth of the states.
+
+    Rounding leaves the mean size of an increment as it is: σ·√(2Δ/π). That of a fifth is taken two
+    standard errors high, and as at least a third of the whole, since a path may rest on one level.
+    """
+    spread, (x, y, dt) = np.inf, next(pilot.data.increments())
+    for k in np.flatnonzero(rounding.any(axis=1)):
+        sizes = np.abs(y[:, k]) * dt / pilot.model.tick(x.T)[k] * np.sqrt(np.pi / 2)
+        fifths = np.array_split(sizes[np.argsort(x[:, k], kind="stable")], 5)
+        calmest = min(own.mean() + 2 * own.std() / len(own) ** 0.5 for own in fifths)
+        spread = min(spread, np.clip(calmest, sizes.mean() / 3, sizes.mean()))
     most = (np.median(np.diff(pilot.data.firsts)) + 1) // 4  # a path keeps a few joined steps
     return int(min(np.ceil((COARSEST * spread) ** -2), most))

@@ -60,12 +60,17 @@ def prior_on_line(cells: Cells, knots: Array) -> Prior:
     return Prior(np.column_stack([np.ones(len(knots)), z]), families)
 
 
-def power_law(knots: Array) -> list[Family]:
-    """For log σ², if the data pile up at an end, as at a boundary: a power of the distance."""
+def with_power_law(prior: Prior, knots: Array) -> Prior:
+    """For log σ², if the data pile up at an end: its line is in the log of the distance from there.
+
+    That makes σ a power law, as it is near a boundary. The plain slope is then one more family.
+    """
     gaps = np.diff(knots)[[0, -1]]
+    if gaps.min() >= np.ptp(knots) / len(knots) / 4:
+        return prior
     distance = np.abs(knots - knots[-np.argmin(gaps)]) + gaps.min() / 8
-    family = Family("power law", np.log(distance / distance.max())[:, None], 4)
-    return [family] if gaps.min() < np.ptp(knots) / len(knots) / 4 else []
+    line = np.column_stack([prior.line[:, 0], np.log(distance / distance.max())])
+    return Prior(line, [*prior.families, Family("slope", prior.line[:, 1:], 4)])
 
 
 def _to_unit(values: Array) -> Array:
