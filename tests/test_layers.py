@@ -10,6 +10,7 @@ import sdefit
 
 LAYERS = [
     "arguments",
+    "progress",
     "plots",
     "projection",
     "data",
@@ -58,4 +59,10 @@ def test_modules_import_only_from_their_own_layer_and_earlier_ones():
 def test_the_papers_need_only_numpy_scipy_the_argument_checks_and_plots():
     own = [used for module, used in imports().items() if layer(module) == "projection"]
     layers = set(map(layer, set().union(*own))) - sys.stdlib_module_names
-    assert layers - {"matplotlib"} == {"projection", "numpy", "scipy", "arguments", "plots"}
+    assert layers - {"matplotlib", "progress"} == {
+        "projection",
+        "numpy",
+        "scipy",
+        "arguments",
+        "plots",
+    }

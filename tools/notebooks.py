@@ -18,7 +18,8 @@ KERNEL: dict[str, Any] = {
 
 def environment(sliders: str) -> dict[str, str]:
     """A kernel's variables. One BLAS thread each is the fastest when kernels run side by side."""
-    return {"SDEFIT_SLIDERS": sliders, "OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+    threads = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+    return {"SDEFIT_SLIDERS": sliders, "TQDM_DISABLE": "1", **threads}
 
 
 @contextmanager

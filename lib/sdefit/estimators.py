@@ -8,6 +8,7 @@ from .data.reading import read_dataset, read_sample
 from .diagnostics.residuals import FittedSteps, owned
 from .fit.options import FitOptions
 from .fit.pipeline import estimate
+from .progress import progress
 from .projection.bases import Basis
 from .projection.regression import ProjectionFit, VectorFit
 from .projection.stability import Stability
@@ -66,6 +67,7 @@ class _PublishedSystem(_System, _Published): ...
 def fit_regression(x: Any, y: Any) -> AveragedFit: ...
 @overload
 def fit_regression(x: Any, y: Any, *, basis: Basis, **_: Unpack[_Published]) -> ProjectionFit: ...
+@progress("fit_regression")
 def fit_regression(
     x: Any,
     y: Any,
@@ -96,6 +98,7 @@ def fit_regression(
 def fit_diffusion(data: Any, dt: float | None = None, **_: Unpack[_Line]) -> FittedDiffusion: ...
 @overload
 def fit_diffusion(data: Any, dt: float | None = None, **_: Unpack[_System]) -> FittedSystem: ...
+@progress("fit_diffusion")
 def fit_diffusion(
     data: Any,
     dt: float | None = None,
@@ -253,6 +256,7 @@ def fit_volatility(
     return _fit("volatility", data, dt, **keywords)
 
 
+@progress("fit")
 def _fit(
     quantity: Literal["drift", "volatility"],
     data: Any,

@@ -8,7 +8,6 @@ import pytest
 
 import sdefit as sf
 from sdefit.models.spline import SplineDiffusion
-from sdefit.results import interval as intervals
 from sdefit.results.forecast import balanced_draws, effective_time, forecast
 
 DT, LEVELS = 0.04, np.array([0.05, 0.5, 0.95])
@@ -87,14 +86,6 @@ def test_draws_with_no_answer_widen_the_interval(walk, allowing):
 def test_mistakes_are_errors(model, function, options, words):
     with pytest.raises(ValueError, match=words):
         model.interval(function, rng=0, **options)
-
-
-def test_only_a_long_run_shows_progress(model, capsys, monkeypatch):
-    model.interval(lambda m: 1, rng=0)
-    assert capsys.readouterr().err == ""
-    monkeypatch.setattr(intervals, "PATIENCE", -1)
-    model.interval(lambda m: 1, rng=0)
-    assert capsys.readouterr().err.endswith("#] 200 of 200 draws\n")
 
 
 def test_a_forecast_is_the_mean_law_of_many_draws(model):

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..arguments import Array
+from ..progress import tracked
 from .columns import Labels
 
 CHUNK = 2**15
@@ -61,7 +62,7 @@ def remembered(increments: Array, lags: Array, before: float = 0) -> Array:
 
 def complete(x: Array, y: Array) -> Iterator[Pairs]:
     """Chunks of the rows in which nothing is missing, in double precision."""
-    for start in range(0, len(x), CHUNK):
+    for start in tracked(range(0, len(x), CHUNK), "chunks"):
         xs, ys = (np.asarray(a[start : start + CHUNK], dtype=float) for a in (x, y))
         yield from _kept(~np.isnan(xs.T + ys).reshape(-1, len(ys)).any(axis=0), xs, ys)
 
@@ -260,7 +261,7 @@ class Dataset:
         """Every step once, with `overlap` more on either side of a chunk."""
         for offset in range(self.stride):
             rows = range(offset, self.size, self.stride)
-            for start in range(0, len(rows) - 1, CHUNK):
+            for start in tracked(range(0, len(rows) - 1, CHUNK), "chunks"):
                 first = max(start - overlap, 0)
                 own = slice(start - first, min(start + CHUNK, len(rows) - 1) - first)
                 part = slice(first, start + CHUNK + overlap + 1)
@@ -321,7 +322,7 @@ class Dataset:
 
     def pairs(self, lag: int) -> Iterator[tuple[Array, Array, Array]]:
         """Every (X_s, X_{s + lag·Δ}) with both ends observed on one path, and the row of X_s."""
-        for first in range(0, self.size - lag, CHUNK):
+        for first in tracked(range(0, self.size - lag, CHUNK), "chunks"):
             stop = min(first + CHUNK, self.size - lag)
             x, y = (self.inputs(slice(first + k, stop + k)) for k in (0, lag))
             low, high = self.path_of(np.array([first, stop]))

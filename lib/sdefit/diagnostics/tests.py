@@ -7,6 +7,7 @@ import numpy as np
 from ..fit.options import FitOptions
 from ..models.model import Model
 from ..models.system import SystemModel
+from ..progress import progress
 from . import statistics
 from .advice import Faults
 from .report import NOT_TESTED, Finding, Measure, Report
@@ -15,6 +16,7 @@ from .statistics import RECENT, Sums
 from .values import fewest_crossings, final_levels, wrapping_period
 
 
+@progress("check")
 def check(model: Model | SystemModel, steps: FittedSteps) -> Report:
     """The report on a fitted `model`: the same tests on each coordinate, given the past of all."""
     estimate, data, every = steps.estimate, steps.estimate.data, _sums(steps)

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..arguments import Array
+from ..progress import tracked
 from .averaging import Posterior, Prior, SubsetPrior
 from .binning import Cells, moving_average
 
@@ -181,7 +182,8 @@ def fisher_scoring(
     step_size, last = 1.0, None
     for _ in range(MOST_ROUNDS):
         theta = np.array([c.b for c in own] + [c.g for c in own] + [p.zeta for p in pairs])
-        step = np.concatenate([b.propose(m, step_size) for b, m in zip(blocks, moments(theta))])
+        each = zip(moments(theta), tracked(blocks, "functions"), strict=True)
+        step = np.concatenate([block.propose(own, step_size) for own, block in each])
         if converged := bool(step @ step < TOLERANCE * len(blocks)):
             break
         step_size, last = aitken(step_size, last, step), step

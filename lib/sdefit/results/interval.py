@@ -1,9 +1,7 @@
 """Models that the data make plausible, and intervals from their answers (chapter 14)."""
 
-import sys
-import time
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
@@ -13,13 +11,11 @@ import numpy as np
 from ..arguments import Array, ReadOnly, Seed, outside, probability, whole
 from ..models.base import Jumps, NoStationaryLaw
 from ..models.field import Field, correlations
+from ..progress import tracked
 from .result import FitResult
 
 MOST_DRAWS = 100_000
 """Each is a model, kept in memory."""
-
-PATIENCE = 2.0
-"""After so many seconds a run shows a progress bar."""
 
 
 def random_draw(fit: FitResult, rng: np.random.Generator) -> Any:
@@ -103,7 +99,7 @@ def interval(
     if (k := int(round((n + 1) * tail, 9))) < 1:
         raise ValueError(f"{n} draws are too few for level={level}. Give {1 / tail:.0f} or more.")
     answers, generator = {}, np.random.default_rng(rng)
-    for number in _progress(n):
+    for number in tracked(range(n), "draws"):
         try:
             answers[number] = np.asarray(function(random_draw(fit, generator)))
         except NoStationaryLaw:
@@ -131,14 +127,3 @@ def interval(
             stacklevel=outside(),
         )
     return result
-
-
-def _progress(count: int, width: int = 30) -> Iterator[int]:
-    """range(count), with a bar on stderr once it has taken long."""
-    patient_until, shown = time.monotonic() + PATIENCE, -1
-    for done in range(1, count + 1):
-        yield done - 1
-        if time.monotonic() > patient_until and shown < width * done // count:
-            shown = width * done // count
-            bar = f"\r[{'#' * shown:<{width}}] {done:,} of {count:,} draws"
-            print(bar, end="\n" * (done == count), file=sys.stderr, flush=True)
