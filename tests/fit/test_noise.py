@@ -243,3 +243,17 @@ def test_the_calmest_states_set_the_stride():
     x = np.quantile(paths, np.linspace(0.1, 0.9, 9))
     assert model.volatility(x) == pytest.approx(ramp.volatility(x), rel=0.15)
     assert model.exposure == 0
+
+
+def test_passes_over_a_sample_end_where_passes_over_all_do(monkeypatch):
+    path = sf.OrnsteinUhlenbeck().simulate(300_000, 0.02, rng=0)
+    record, x = np.random.default_rng(0).normal(path, 0.2), np.linspace(-1, 1, 5)
+    quick = sf.fit_diffusion(record, 0.02)
+    for module in ("noise", "filter_pass"):
+        monkeypatch.setattr(f"sdefit.fit.{module}.thinning_for", lambda data: 1)
+    whole = sf.fit_diffusion(record, 0.02)
+    assert quick.noise == pytest.approx(whole.noise, rel=3e-4)
+    for first, second in zip(quick.coefficients, whole.coefficients):
+        width = np.ptp(second.band(x), axis=0)
+        assert np.all(np.abs(first(x) - second(x)) < width / 20)
+        assert np.ptp(first.band(x), axis=0) == pytest.approx(width, rel=0.05)

@@ -124,7 +124,8 @@ def test_a_repeated_value_gets_no_cluster_of_knots():
 
 def test_the_step_size_lets_the_loop_converge_on_values_that_stick_at_a_limit():
     for path in OU.simulate(2000, 0.02, paths=10, rng=0):
-        sigma = sf.fit_volatility(np.maximum(path, np.quantile(path, 0.3)), 0.02, outliers=False)
+        clipped = np.maximum(path, np.quantile(path, 0.3))
+        sigma = sf.fit_volatility(clipped, 0.02, outliers=False, clustering=False)
         assert sigma.converged and sigma(np.quantile(path, 0.7)) == pytest.approx(1, rel=0.15)
 
 

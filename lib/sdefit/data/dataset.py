@@ -122,6 +122,8 @@ class Dataset:
     between, longest
         A step is used only if it starts strictly between these two states in each coordinate, and
         lasts no longer.
+    thinning
+        Only one chunk in so many is read.
     """
 
     columns: tuple[Array, ...]
@@ -147,6 +149,7 @@ class Dataset:
     between: tuple[tuple[float, ...], ...] = ()
     longest: float = np.inf
     lags: tuple[Array, ...] = ()
+    thinning: int = 1
 
     @property
     def dimension(self) -> int:
@@ -253,15 +256,16 @@ class Dataset:
     def difference(self, ends: Array, starts: Array) -> Array:
         """ends − starts in the coordinates of two such arrays, the short way round an angle."""
         increments = ends[: self.dimension] - starts[: self.dimension]
-        for k in np.flatnonzero([period or 0 for period in self.periods]):
-            increments[k] = wrapped(increments[k], self.periods[k])
+        for k, period in enumerate(self.periods):
+            if period:
+                increments[k] = wrapped(increments[k], period)
         return increments
 
     def chunks(self, overlap: int = 0) -> Iterator[Steps]:
         """Every step once, with `overlap` more on either side of a chunk."""
         for offset in range(self.stride):
             rows = range(offset, self.size, self.stride)
-            for start in tracked(range(0, len(rows) - 1, CHUNK), "chunks"):
+            for start in tracked(range(0, len(rows) - 1, CHUNK * self.thinning), "chunks"):
                 first = max(start - overlap, 0)
                 own = slice(start - first, min(start + CHUNK, len(rows) - 1) - first)
                 part = slice(first, start + CHUNK + overlap + 1)
@@ -290,6 +294,8 @@ class Dataset:
 
     def _steps(self, rows: range, own: slice) -> Steps:
         def among(marked: Array) -> Array:
+            if not len(marked):
+                return marked
             inside = marked[slice(*marked.searchsorted([rows[0], rows[-1] + 1]))] - rows[0]
             return inside[inside % rows.step == 0] // rows.step
 
@@ -305,7 +311,7 @@ class Dataset:
         left_out = np.append((begun - rows[0] - 1) // rows.step, among(self.skipped))
         increments[:, left_out[left_out < len(rows) - 1]] = np.nan
         for x, (low, high) in zip(values[:, :-1], self.between):
-            if np.isfinite([low, high]).any():
+            if low > -np.inf or high < np.inf:
                 increments[:, (x <= low) | (x >= high)] = np.nan
         dt: Any = rows.step * self.dt
         if self.clock is not None:

@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import partial
 
 import numpy as np
+import scipy
 from numpy.lib.stride_tricks import sliding_window_view
 
 from ..arguments import Array
@@ -108,11 +109,11 @@ def without_gross_steps(data: Dataset, sentinels: bool) -> Dataset:
 
 def local_scale(sizes: Array, places: Array, level: float) -> Array:
     """The standard deviation near each place, from this quantile of the absolute values."""
-    from scipy.special import ndtri
-
     around = np.abs(places[:, None] + np.arange(-NEIGHBOURS, NEIGHBOURS + 1))
     around = sizes[np.abs(len(sizes) - 1 - np.abs(len(sizes) - 1 - around)) % len(sizes)]
-    return np.sort(around, axis=1)[:, round(2 * NEIGHBOURS * level)] / ndtri((1 + level) / 2)
+    return np.sort(around, axis=1)[:, round(2 * NEIGHBOURS * level)] / scipy.special.ndtri(
+        (1 + level) / 2
+    )
 
 
 def _gross_steps(data: Dataset) -> Array:

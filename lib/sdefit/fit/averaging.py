@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
+import scipy
 
 from ..arguments import Array
 from ..projection.selection import Selection
@@ -169,7 +170,7 @@ class SubsetPrior(NamedTuple):
         """Each subset is averaged in its own few columns, and then the subsets by their weights."""
         # The triangular root of the normal equations has the same solutions, and few rows.
         root, size = root_of(design.T @ design), design.shape[1]
-        response = np.linalg.solve(root, design.T @ response)
+        response = scipy.linalg.solve_triangular(root, design.T @ response, lower=True)
         fits = [s.prior.posterior(root[s.columns].T, response) for s in self.subsets]
         # The constant is a candidate of every subset, so it puts their contrasts on one scale.
         parts = [
@@ -189,7 +190,7 @@ class SubsetPrior(NamedTuple):
 
         means, covariance, disagreement = np.zeros((len(fits), size)), *np.zeros((2, size, size))
         for k, (subset, fit) in enumerate(zip(self.subsets, fits)):
-            own = np.ix_(subset.columns, subset.columns)
+            own = np.ix_(subset.columns, subset.columns) if len(subset.columns) < size else ...
             means[k, subset.columns] = fit.mean
             covariance[own] += weights[k] * fit.covariance
             disagreement[own] += tempered[k] * fit.disagreement
@@ -209,6 +210,6 @@ def root_of(covariance: Array) -> Array:
 
 def _squares(rows: Array, weights: Array) -> Array:
     """Σ weight·row·rowᵀ."""
-    counted = weights > 1e-30 * weights.max()  # the rest are lost in rounding, and slow to add
+    counted = weights > 1e-12 * weights.max()  # the rest change nothing, and are slow to add
     scaled = rows[counted] * np.sqrt(weights[counted])[:, None]
     return scaled.T @ scaled

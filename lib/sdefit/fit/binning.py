@@ -5,6 +5,7 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
+import scipy
 
 from ..arguments import Array
 from ..data.dataset import Source
@@ -100,9 +101,7 @@ def moving_average(values: Array, reach: int = 4) -> Array:
 @lru_cache(maxsize=1)
 def cardinal(*knots: float) -> Any:
     """The cubic splines that are 1 at one knot and 0 at the rest. A fit needs them many times."""
-    from scipy.interpolate import CubicSpline
-
-    return CubicSpline(knots, np.eye(len(knots)))
+    return scipy.interpolate.CubicSpline(knots, np.eye(len(knots)))
 
 
 def bin_pairs(

@@ -7,6 +7,7 @@ whose weights fall by β for each step. In the usual notation, α = ρ·(1 − �
 from typing import Any
 
 import numpy as np
+import scipy
 
 from ..arguments import Array
 
@@ -20,14 +21,12 @@ LARGEST_SQUARE = 50.0
 def factor(squares: Array, garch: Any, first: Array | tuple[()] = ()) -> Array:
     """h for each step, from ρ and β. It is 1 again at the places `first`."""
     weight, decay = garch
-    return 1 + weight * moving_average(np.minimum(squares, LARGEST_SQUARE) - 1, decay, first)
+    return 1 + weight * exponential_mean(np.minimum(squares, LARGEST_SQUARE) - 1, decay, first)
 
 
-def moving_average(values: Array, decay: float, first: Array | tuple[()] = ()) -> Array:
+def exponential_mean(values: Array, decay: float, first: Array | tuple[()] = ()) -> Array:
     """Of the values before each place, with weights (1 − β)·βᵏ, back to the last of `first`."""
-    from scipy.signal import lfilter
-
-    mean = lfilter([0, 1 - decay], [1, -decay], values)
+    mean = scipy.signal.lfilter([0, 1 - decay], [1, -decay], values)
     if len(first):
         start = np.maximum.accumulate(np.bincount(first, first, len(mean))).astype(int)
         mean -= mean[start] * decay ** (np.arange(len(mean)) - start)
@@ -49,8 +48,6 @@ def fit_garch(z: Array, first: Array, is_stated: bool) -> tuple[float, float]:
     The likelihood is Laplace's, which heavy tails disturb less than the normal one. They still
     scale its ratio, by the squared coefficient of variation of |z|/√h, so that is divided out.
     """
-    from scipy.optimize import minimize
-
     squares = z * z / np.mean(z * z)
 
     def sizes_and_deviance(parameters: Array) -> tuple[Array, float]:
@@ -58,7 +55,9 @@ def fit_garch(z: Array, first: Array, is_stated: bool) -> tuple[float, float]:
         return (sizes := np.sqrt(squares / h)), np.mean(np.log(h)) + 2 * np.log(sizes.mean())
 
     bounds = (0, MOST_WEIGHT), (0, MOST_DECAY)
-    best = minimize(lambda p: sizes_and_deviance(p)[1], [0.7, 0.85], bounds=bounds, tol=1e-9).x
+    best = scipy.optimize.minimize(
+        lambda p: sizes_and_deviance(p)[1], [0.7, 0.85], bounds=bounds, tol=1e-9
+    ).x
     (sizes, deviance), (_, without) = map(sizes_and_deviance, (best, 0 * best))
     # In a long record, a factor that hardly varies is significant and still not worth its cost.
     gain = min(len(z), 10_000) * (without - deviance) * sizes.mean() ** 2 / sizes.var()

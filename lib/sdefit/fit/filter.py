@@ -10,16 +10,20 @@ and κ·√Q·√Q′ᵀ to these. Whitening the d_i gives the innovations: the 
 past did not predict.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+import scipy
 
 from ..arguments import Array
 from ..data.dataset import Dataset
 from .binning import PADDING
 from .clustering import factor
-from .step_model import Estimate, Moments, Sample, variances_of
+from .matrices import applied, diagonals, inverse, product, squared, transposed, variances_of
+from .step_model import Estimate, Moments, Sample
 
 OVERLAP = 200
 """Steps that a chunk shares with each neighbour: enough for the filter to forget where it began."""
@@ -55,24 +59,42 @@ def used_steps(data: Dataset) -> Iterator[UsedSteps]:
             yield UsedSteps(at, starts, increments, dt, first, own, errors)
 
 
-class Innovations(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Innovations:
     """For each step: its innovation ν, and a lower triangular `root` of its covariance S.
 
-    `error` is the covariance R of the error at the step's end, `correction` the estimate R·S⁻¹ν of
-    that error, and `solved` is C⁻¹d. `offset` is the value at the start less the filtered state.
+    `solve` gives C⁻¹d, and `error` is the covariance R of the error at the step's end. At the
+    places `first`, where the filter starts, the state is taken to lie `shift` above the value.
     """
 
     value: Array
     root: Array
+    solve: Callable[[], Array]
     error: Array
-    correction: Array
-    solved: Array
-    offset: Array
+    first: Array
+    shift: Array
 
-    @property
+    @cached_property
     def variance(self) -> Array:
         """The diagonal of S."""
         return variances_of(self.root)
+
+    @cached_property
+    def inverse_root(self) -> Array:
+        return inverse(self.root)
+
+    @cached_property
+    def correction(self) -> Array:
+        """The estimate R·S⁻¹ν of the error at the step's end."""
+        white = applied(self.inverse_root, self.value)
+        return applied(self.error, applied(transposed(self.inverse_root), white))
+
+    @cached_property
+    def offset(self) -> Array:
+        """The value at the step's start, less the filtered state."""
+        offset = np.roll(self.correction, 1, axis=1)
+        offset[:, self.first] = -self.shift
+        return offset
 
 
 class InitialLaw:
@@ -83,8 +105,6 @@ class InitialLaw:
     """
 
     def __init__(self, estimate: Estimate) -> None:
-        from scipy.ndimage import gaussian_filter
-
         self.space, d = estimate.model.space, estimate.data.dimension
         axes = self.space.axes
         self.size = {1: 1023, 2: 127, 3: 31}[len(axes)]
@@ -103,7 +123,9 @@ class InitialLaw:
         widths[:d] = np.clip(0.6 * np.sqrt(noise) / self.spacing[:d, 0], widths[:d], self.size)
         modes = ["wrap" if axis.is_circle else "constant" for axis in axes]
         orders = np.eye(d + 1, len(axes), -1, dtype=int)
-        p, *slopes = (gaussian_filter(counts, widths, order, mode=modes) for order in orders)
+        p, *slopes = (
+            scipy.ndimage.gaussian_filter(counts, widths, order, mode=modes) for order in orders
+        )
         self.log_slopes = np.array(slopes) / np.where(p > 0, p, np.inf)
 
     def _cell(self, y: Array) -> tuple[Array, ...]:
@@ -189,7 +211,7 @@ def whiten(model: Linearised) -> Innovations:
     steps, offset, moments, exposure, (score, rise, variance) = model
     _, _, increments, dt, first, _, (at_start, at_end) = steps
     mean, slope, root, noise, _ = moments
-    clean, eye = product(root, transposed(root)), np.eye(len(mean))[..., None]
+    clean, eye = squared(root), np.eye(len(mean))[..., None]
     kappa = np.minimum(exposure[:, None] / dt / 6, 0.2)  # at 1/4, C would be singular
     if noise.min() < 0:
         noise = np.maximum(noise, -_room_below(clean, slope, kappa))
@@ -201,7 +223,7 @@ def whiten(model: Linearised) -> Innovations:
     diagonal = clean + error - product(beside, transposed(slope))
     if exposure.any():
         blur = np.sqrt(kappa)[:, None] * root
-        lost = product(blur, transposed(blur))
+        lost = squared(blur)
         error, diagonal = error - lost, diagonal - 2 * lost
         beside += product(blur, transposed(np.roll(blur, 1, axis=2)))
     beside[..., first] = 0
@@ -210,11 +232,8 @@ def whiten(model: Linearised) -> Innovations:
     moved = offset.copy()
     moved[:, first] += shift
     residual = increments + offset - mean - applied(slope, moved)
-    value, lower, scaled, solved = factorise(diagonal, np.roll(beside, -1, axis=2), residual)
-    correction = applied(error, scaled)
-    offset = np.roll(correction, 1, axis=1)
-    offset[:, first] = -shift
-    return Innovations(value, lower, error, correction, solved, offset)
+    factorised = factorise(diagonal, np.roll(beside, -1, axis=2), residual)
+    return Innovations(*factorised, error, first, shift)
 
 
 def _room_below(clean: Array, slope: Array, kappa: Array) -> Array:
@@ -228,56 +247,27 @@ def _room_below(clean: Array, slope: Array, kappa: Array) -> Array:
     return np.minimum(room, np.roll(room, -1, axis=1))
 
 
-def factorise(diagonal: Array, below: Array, residual: Array) -> tuple[Array, ...]:
-    """ν, the root of S, S⁻¹ν and C⁻¹d, for the C with these blocks on and below its diagonal."""
-    from scipy.linalg.lapack import dpbtrf, dptsv, dtbtrs
-
-    d, n = residual.shape
+def factorise(
+    diagonal: Array, below: Array, residual: Array
+) -> tuple[Array, Array, Callable[[], Array]]:
+    """ν, the root of S, and what gives C⁻¹d; C has these blocks on and below its diagonal."""
+    lapack, (d, n) = scipy.linalg.lapack, residual.shape
     if d == 1:  # C = LDLᵀ, and the innovations are DLᵀC⁻¹d. LAPACK wants two rows: add a spare one.
-        variance, lower, r, _ = dptsv(np.append(diagonal, 1), below[0, 0], np.append(residual, 0))
-        scaled, variance = (r[:-1] + lower * r[1:])[None], variance[None, :-1]
-        return scaled * variance, np.sqrt(variance)[None], scaled, r[None, :-1]
+        spared = np.append(diagonal, 1), below[0, 0], np.append(residual, 0)
+        variance, lower, solved, _ = lapack.dptsv(*spared, overwrite_d=True, overwrite_b=True)
+        value = (solved[:-1] + lower * solved[1:]) * variance[:-1]
+        return value[None], np.sqrt(variance[None, None, :-1]), lambda: solved[None, :-1]
     # LAPACK holds a banded matrix by its diagonals.
     blocks, root = np.concatenate([diagonal, below]), np.zeros(diagonal.shape)
     band = np.zeros((2 * d, n * d), order="F")
     for k in range(d):
         band[: 2 * d - k, k::d] = blocks[k:, k]
-    band = dpbtrf(band, lower=1, overwrite_ab=1)[0]
+    band = lapack.dpbtrf(band, lower=1, overwrite_ab=1)[0]
     for k in range(d):
         root[k:, k] = band[: d - k, k::d]
-    white = dtbtrs(band, residual.T.reshape(-1, 1), uplo="L")[0]
-    solved = dtbtrs(band, white, uplo="L", trans="T")[0]
-    white, solved = (a.reshape(n, d).T.copy() for a in (white, solved))
-    return applied(root, white), root, applied(transposed(inverse(root)), white), solved
+    white = lapack.dtbtrs(band, residual.T.reshape(-1, 1), uplo="L")[0]
 
+    def solve() -> Array:
+        return lapack.dtbtrs(band, white, uplo="L", trans="T")[0].reshape(n, d).T.copy()
 
-def product(left: Array, right: Array) -> Array:
-    return np.einsum("ijn,jkn->ikn", left, right)
-
-
-def applied(matrices: Array, vectors: Array) -> Array:
-    return np.einsum("ijn,jn->in", matrices, vectors)
-
-
-def transposed(matrices: Array) -> Array:
-    return matrices.swapaxes(0, 1)
-
-
-def diagonals(matrices: Array) -> Array:
-    return matrices.diagonal().T
-
-
-def cholesky(matrices: Array) -> Array:
-    root = np.zeros(matrices.shape)
-    for k in range(len(root)):
-        column = matrices[k:, k] - applied(root[k:, :k], root[k, :k])
-        root[k:, k] = column / np.sqrt(column[0])
-    return root
-
-
-def inverse(lower: Array) -> Array:
-    """Of lower triangular matrices, by forward substitution."""
-    result = np.zeros(lower.shape)
-    for k, unit in enumerate(np.eye(len(lower))):
-        result[k] = (unit[:, None] - applied(transposed(result[:k]), lower[k, :k])) / lower[k, k]
-    return result
+    return applied(root, white.reshape(n, d).T.copy()), root, solve

@@ -5,6 +5,7 @@ from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
+import scipy
 
 from ..arguments import Array
 from ..data.dataset import Dataset
@@ -65,7 +66,7 @@ def fit_splines(
     knots: Array,
     at_knots: AtKnots = short_step,
     reach: int = 4,
-    start: Array | None = None,
+    start: Fit | None = None,
     inflation: Any = (1, 1),
     prior: Prior | None = None,
 ) -> Fit:
@@ -87,6 +88,8 @@ def fit_splines(
     own = Coordinate(cells, matrices, prior, reach)
     own.prior_of_g = with_power_law(prior, knots).with_bic(cells.count.sum())
     own.inflation = inflation
+    if start is None:
+        own.guess()
     return fisher_scoring([own], [], moments, start)
 
 
@@ -125,7 +128,7 @@ class LineModel(StepModel):
             mean = at.mean + by_b @ (b - theta[0])
             return CellMoments(mean, by_b, at.log_variance + by_g @ (g - theta[1]), by_g)
 
-        return fit(cells.shared_among(self.data.stride), at_knots=linearised, start=theta)
+        return fit(cells.shared_among(self.data.stride), at_knots=linearised, start=estimate.fit)
 
     def tabulate(self, theta: Array, observation: ObservationModel) -> "_Table":
         return _Table(self.margins[0], theta[0], theta[1], observation)
@@ -135,8 +138,6 @@ class _Table(StepTable):
     """The moments in each bin, for each class of step. The mean is linear within a bin."""
 
     def __init__(self, binned: Binned, b: Array, g: Array, observation: ObservationModel) -> None:
-        from scipy.interpolate import PPoly
-
         cells, knots, self.bins = binned
         self.classes, sigma2 = np.unique(cells.step), np.exp(g)
         self.at_knots = [long_step(knots, b, g, step) for step in self.classes]
@@ -149,7 +150,8 @@ class _Table(StepTable):
             self.at_knots = [CellMoments(*(smoother @ a for a in m[:4])) for m in self.at_knots]
         x, (means, _, logs, *_) = self.bins.state(np.arange(BINS) + 0.5), zip(*self.at_knots)
         mean, log_variance = (
-            PPoly.construct_fast(cardinal(*knots).c @ np.transpose(a), knots) for a in (means, logs)
+            scipy.interpolate.PPoly.construct_fast(cardinal(*knots).c @ np.transpose(a), knots)
+            for a in (means, logs)
         )
         self.slope, self.sigma = mean(x, 1).T.copy(), np.exp(log_variance(x).T.copy() / 2)
         self.intercept = mean(x).T.copy() - self.slope * x
@@ -162,7 +164,10 @@ class _Table(StepTable):
         if len(self.classes) > 1:
             entry = index + BINS * nearest_class(self.classes, dt)
         slope = self.slope.take(entry)
-        return index, (self.intercept.take(entry) + slope * x) * dt, slope, self.sigma.take(entry)
+        mean = slope * x
+        mean += self.intercept.take(entry)
+        mean *= dt
+        return index, mean, slope, self.sigma.take(entry)
 
     def __call__(self, x: Array, dt: Array | float) -> Moments:
         index, mean, slope, sigma = self._read(x, dt)

@@ -7,40 +7,27 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..arguments import Array
-from ..data.dataset import Dataset, Pairs
-from .clustering import moving_average
+from ..data.dataset import Dataset
 from .filter import (
     InitialLaw,
-    Innovations,
-    Linearised,
-    UsedSteps,
-    applied,
-    cholesky,
     deviance,
-    diagonals,
-    factors,
-    inverse,
-    product,
-    run_filter,
-    transposed,
     used_steps,
-    whiten,
 )
+from .filter_pass import DIFFERENCE, FilterPass, thinning_for
 from .memory import lag_inflation
-from .noise_variance import NoiseVariance, filled
 from .options import FitOptions
 from .refusals import require_room_for
-from .scoring import Fit, aitken
-from .step_model import Autocorrelation, Estimate, Filtered, ObservationModel, Sample
+from .scoring import Fit, aitken, distance_left
+from .step_model import Estimate, Filtered, ObservationModel
 
 EVIDENCE = 2.8
 """The size of a standard normal statistic that shows noise or averaging: 0.5% do by chance."""
 
-MOST_PASSES, AT_REST = 30, 0.1
-"""Filtering and fitting alternate until nothing moves by so many standard errors.
+MOST_PASSES, AT_REST = 30, 0.15
+"""Filtering and fitting alternate until so many standard errors are left to go.
 
 Where noise dwarfs a step, a pass goes only a third of the way. So after the last pass, a move of
-three times as much still counts as converged.
+twice as much still counts as converged.
 """
 
 TRUST_REGION = 0.7
@@ -155,7 +142,7 @@ def _alternate(
     observation: ObservationModel,
     unknown: _Unknown,
     inflation: Any = (1, 1),
-) -> tuple[Estimate, "_Pass"]:
+) -> tuple[Estimate, FilterPass]:
     """Maximise the quasi-likelihood of the innovations, from `theta` (chapter 13).
 
     Each pass filters the record, and fits b and g to the filtered steps as to clean ones. An
@@ -174,11 +161,13 @@ def _alternate(
         if has_errors or pilot.data.errors
         else None
     )
+    # Until they settle, the passes read only a sample of a long record.
+    data, before = replace(pilot.data, thinning=thinning_for(pilot.data)), 0.0
     for number in range(MOST_PASSES):
         means = [p._replace(mean=row) for p, row in zip(pilot.fit.posteriors, theta)]
-        now = replace(pilot, fit=Fit(means, True), observation=observation)
-        more = _changed(pilot, observation, unknown, np.full(d, _Pass.h), limit=False)[0]
-        reading = _Pass(now, law, reversion @ model.node_design.T, more)
+        now = replace(pilot, data=data, fit=Fit(means, True), observation=observation)
+        more = _changed(pilot, observation, unknown, np.full(d, DIFFERENCE), limit=False)[0]
+        reading = FilterPass(now, law, reversion @ model.node_design.T, more)
         fits, converged = model.fit(Filtered(reading, now, reading.attenuation), inflation)
 
         change, errors = np.zeros((2, d))
@@ -193,7 +182,9 @@ def _alternate(
             information = reading.information[k]
             in_b, in_g = -np.linalg.solve(information[:2, :2], information[:2, 2])
             fits[k] = fits[k].shifted(in_b * reversion[k], change[k], errors[k])
-            fits[d + k] = fits[d + k].shifted(in_g * line[:, 0], change[k], errors[k])
+            # g was fitted to the sizes of the innovations alone, so it moves to keep those.
+            to_keep = -(reading.of_variance[k] @ [in_b, 0, 1]) / reading.of_variance[k, 1]
+            fits[d + k] = fits[d + k].shifted(line[:, 0], to_keep * change[k], in_g * errors[k])
             lengths.append(abs(change[k]) / errors[k])
         for k in np.flatnonzero(unknown.curve):  # g follows in the next pass
             sigma2 = np.exp(theta[d : 2 * d] @ model.node_design.T)
@@ -208,12 +199,16 @@ def _alternate(
         in_errors = step @ design.T / [p.standard_errors(design) for p in fits]
         moved = max(*lengths, *np.sqrt(np.mean(in_errors**2, axis=1)))
         steep = (reading.curves[k].is_steep for k in np.flatnonzero(unknown.noise))
-        if moved < AT_REST or (number and not unknown.curve.any() and any(steep)):
+        is_given_up = number and not unknown.curve.any() and any(steep)
+        left, before = distance_left(moved, before), moved
+        if data.thinning == 1 and (left < AT_REST or is_given_up):
             break
+        if data.thinning > 1 and (left < 1 or is_given_up or number == MOST_PASSES // 2):
+            data, last = pilot.data, None
         step_size, last = aitken(step_size, last, in_errors.ravel()), in_errors.ravel()
         step[d:] = np.clip(step[d:], -TRUST_REGION, TRUST_REGION)
         theta = theta + step_size * step
-    fit = Fit(fits, converged and bool(moved < 3 * AT_REST))
+    fit = Fit(fits, converged and bool(left < 2 * AT_REST))
     return replace(pilot, fit=fit, observation=observation, filtered=reading.residuals), reading
 
 
@@ -226,115 +221,3 @@ def refiltered(found: Estimate, inflation: Any = (1, 1)) -> Estimate:
     for k, level in enumerate(last.squares / last.count if found.clustering is not None else ()):
         fits[d + k] = fits[d + k].shifted(constant, np.log(level), 0)
     return found
-
-
-class _Pass:
-    """One reading of the record through the filter, with finite differences of step `h`.
-
-    These are in the mean `reversion`, in log σ², and towards `more` of the unknown error. They give
-    the score and the Fisher information of the three, which are too entangled to be fitted in turn.
-    """
-
-    h = 1e-4
-
-    def __init__(
-        self, now: Estimate, law: InitialLaw | None, reversion: Array, more: ObservationModel
-    ) -> None:
-        self.now, self.law, self.reversion, self.more = now, law, reversion, more
-
-    def __call__(self) -> Iterator[Pairs]:
-        """The increments of a clean path with the same innovations: the data for the fit."""
-        d, nodes = self.reversion.shape
-        self.information, self.score = np.zeros((d, 3, 3)), np.zeros((d, 3))
-        self.if_clean, self.by_node = np.zeros((2, d)), np.zeros((3, d, nodes))
-        self.residuals, self.squares, self.count = Autocorrelation(self.now.data), np.zeros(d), 0
-        self.curves = [NoiseVariance(self.now.model, self.now.data.stride) for _ in range(d)]
-        for model, found in run_filter(self.now, self.law):
-            steps, own = model.steps, model.steps.own
-            root_h, shown = self._clustering(steps, found)
-            self._add_scores(model, found, root_h, shown)
-            if self.law and self.now.clustering is None:
-                self._add_to_curves(model, found)
-            x = steps.starts.copy()
-            x[:d] -= found.offset
-            x = self.now.model.space.inside(x[:, own].T)
-            dt = steps.dt[own] if isinstance(steps.dt, np.ndarray) else steps.dt
-            # The filtered path moves by gain·white; stretch that to the size of a clean step.
-            gain = found.root - product(found.error, transposed(inverse(found.root)))
-            root = cholesky(product(gain, transposed(gain)))
-            white = applied(inverse(root), found.value - found.correction) / root_h
-            clean = self.now.table(x.T, dt)
-            yield Pairs(x, ((clean.mean + applied(clean.root, white[:, own])) / dt).T, dt)
-
-    def _clustering(self, steps: UsedSteps, found: Innovations) -> tuple[Array, Array]:
-        """√h, scaled to leave the level of σ alone; and the share of a slope in g that h leaves."""
-        squares, x = found.value**2 / found.variance, steps.starts[: len(found.value)]
-        self.squares += squares[:, steps.own].sum(axis=1)
-        self.count += steps.own.stop - steps.own.start
-        level = 1 if self.now.clustering is None else squares.mean(axis=1, keepdims=True)
-        h, shown = factors(self.now, steps, squares / level), []
-        sample = steps.rows, found.value / np.sqrt(found.variance * level * h), steps.starts, h
-        kept = slice(steps.own.start, min(steps.own.stop, steps.own.start + self.residuals.kept))
-        self.residuals.samples.append(Sample(*(part[..., kept].copy() for part in sample)))
-        if self.now.clustering is None:
-            return h, np.ones(len(x))
-        for own, (weight, decay) in zip(x - x.mean(axis=1, keepdims=True), self.now.clustering):
-            left = own - weight * moving_average(own, decay)
-            shown.append(np.sqrt(left @ left / (own @ own or 1)))
-        return np.sqrt(h * np.mean(squares / h, axis=1, keepdims=True)), np.clip(shown, 0.5, 1)
-
-    def _add_scores(
-        self, model: Linearised, found: Innovations, root_h: Array, shown: Array
-    ) -> None:
-        (mean, slope, root, noise, node), own, h = model.moments, model.steps.own, self.h
-        shift = h * self.reversion.take(node, axis=1) * diagonals(slope) * model.steps.dt
-        larger, extra = root * (1 + h / 2), (self.more.noise - self.now.observation.noise)[:, :1]
-        changed, first, nodes = model.moments._replace, model.steps.first, len(self.reversion.T)
-        others = [
-            model._replace(moments=changed(mean=mean + shift, root=larger)),
-            model._replace(moments=changed(root=larger)),
-            model._replace(moments=changed(noise=noise + extra), exposure=self.more.exposure),
-        ]
-        value, variance = found.value[:, own], found.variance[:, own]
-        size, moved = np.sqrt(variance), list(map(whiten, others))
-        in_mean = np.stack([(value - m.value[:, own]) / size for m in moved], axis=1) / h
-        in_log = np.stack([m.variance[:, own] / variance - 1 for m in moved], axis=1) / h
-        z = (value / size)[..., None]
-        self.information += in_mean @ in_mean.swapaxes(1, 2) + in_log @ in_log.swapaxes(1, 2) / 2
-        self.score += (in_mean @ z + in_log @ (z * z - 1) / 2)[..., 0]
-        self.if_clean[0] += np.sum(in_mean[:, 0] ** 2, axis=1)
-        self.if_clean[1] += np.sum((shift**2 / model.moments.variance)[:, own], axis=1) / h**2
-        weights = np.broadcast_to(1 / root_h, mean.shape)[:, own]
-        for k, terms in enumerate(zip((in_log[:, 1] * shown[:, None]) ** 2, weights)):
-            self.by_node[:, k] += [np.bincount(node[own], w, nodes) for w in (*terms, None)]
-        # A 0 stands between the steps that do not follow each other.
-        z = (found.value / np.sqrt(found.variance))[:, own.start : own.stop + 1]
-        z = np.insert(z, first[(first > own.start) & (first <= own.stop)] - own.start, 0, axis=1)
-        self.residuals.add(z, np.ones(z.shape))
-
-    def _add_to_curves(self, model: Linearised, found: Innovations) -> None:
-        """The response of an innovation ν is R·ν²/S − (1 − θ²)·S′·ν·(C⁻¹d)′/a (chapter 13).
-
-        S is its variance, a prime marks the next step, and θ = a·R/S is the share of ν that the
-        filter hands on. (C⁻¹d)′ is ν′/S′ plus the fading trace of later innovations.
-        """
-        a, own = diagonals(model.moments.slope).copy(), model.steps.own
-        a[:, model.steps.first] = 0
-        later = applied(found.root, applied(transposed(found.root), found.solved))
-        parts = a, found.value, found.variance, diagonals(found.error), found.correction, later
-        for curve, clean, *one in zip(self.curves, model.moments.variance, *parts):
-            a, value, variance, noise, correction, later = one
-            i = own.start + np.flatnonzero(np.roll(a, -1)[own] > 0)  # those with a next
-            a, noise, share = a[i + 1], noise[i], noise[i] / variance[i]
-            ahead = np.maximum(1 - (a * share) ** 2, 0) / a
-            curve.add(
-                node=model.moments.node[i],
-                excess=value[i] * (correction[i] - ahead * later[i + 1]) - noise,
-                weight=1 / (2 * noise**2 + ahead * variance[i + 1] * variance[i] / a),
-                in_g=-2 * (1 - share) / clean[i],
-            )
-
-    def attenuation(self) -> tuple[Array, Array]:
-        """The shares of a change in b, and in g, that the innovations show at each node."""
-        of_g, of_b = (list(map(filled, sums, self.by_node[2])) for sums in self.by_node[:2])
-        return np.sqrt(self.if_clean[0] / self.if_clean[1])[:, None] * of_b, np.sqrt(of_g)

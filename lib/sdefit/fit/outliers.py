@@ -16,7 +16,7 @@ from ..arguments import Array, counted, outside
 from ..data.dataset import Dataset
 from ..data.screening import NEIGHBOURS, local_scale
 from ..models.base import Jumps
-from .filter import diagonals
+from .matrices import diagonals
 from .options import FitOptions
 from .step_model import Estimate
 

@@ -65,7 +65,7 @@ def pilot_fit(data: Dataset, noisy: Array, boundaries: tuple[tuple[float, ...], 
     model = (LineModel if data.is_line else ProductModel)(used, margins, ticks)
     none = np.zeros((data.dimension, len(model.nodes)))
     fit, left_out, observation = None, ("free shapes",), ObservationModel(none, none, none[:, 0])
-    with suppress(FloatingPointError, np.linalg.LinAlgError), np.errstate(invalid="raise"):
+    with suppress(FloatingPointError, np.linalg.LinAlgError):
         fit = model.fit()
     if fit and fit.converged:
         found = Estimate(data, model, fit, observation)

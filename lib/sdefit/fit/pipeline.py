@@ -28,7 +28,7 @@ def estimate(data: Dataset, options: FitOptions) -> Estimate:
     """Set aside what is no step of a diffusion, and fit the rest through its errors."""
     record, data = cleaned(data, options)
     try:
-        with np.errstate(over="raise", divide="raise"):
+        with np.errstate(over="raise", divide="raise", invalid="raise"):
             return _estimate(data, options).noting(record=record)
     except (FloatingPointError, np.linalg.LinAlgError) as error:
         raise ValueError(
@@ -104,7 +104,7 @@ def _or_simpler(
     simpler: Estimate, richer: Callable[[], Estimate], what: str, is_final: bool = True
 ) -> Estimate:
     """The richer fit if it converges; else the simpler, which then says `what` it lacks."""
-    with suppress(FloatingPointError, np.linalg.LinAlgError), np.errstate(invalid="raise"):
+    with suppress(FloatingPointError, np.linalg.LinAlgError):
         if (found := richer()).fit.converged or not is_final or found is simpler:
             return found
     return simpler.noting(left_out=(*simpler.left_out, what))

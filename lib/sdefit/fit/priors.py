@@ -120,7 +120,7 @@ def prior_on_product(
             *(_together(degrees[columns], inputs, names) if len(inputs) > 1 else ()),
             *(f._replace(terms=f.terms[columns]) for f in within),
         ]
-        families = [f._replace(terms=f.terms * resolved[columns]) for f in families]
+        families = [f._replace(terms=_fewest(f.terms * resolved[columns])) for f in families]
         families = [
             family
             for family in families
@@ -132,6 +132,14 @@ def prior_on_product(
             name = ", ".join(names[k] for k in inputs)
             subsets.append(Subset(name, inputs, columns, Prior(line[columns], families), penalty))
     return SubsetPrior(subsets)
+
+
+def _fewest(terms: Array) -> Array:
+    """Terms that give the same prior, and are no more than the functions that they use."""
+    used = terms.any(axis=1)
+    if terms.shape[1] <= used.sum():
+        return terms
+    return np.eye(len(terms))[:, used] @ np.linalg.qr(terms[used].T).R.T
 
 
 def _square(family: Family, gram: Array) -> float:

@@ -9,6 +9,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
+import scipy
 
 from ..arguments import Array
 from .filter import all_residuals
@@ -49,8 +50,6 @@ def with_sandwich(found: Estimate, refit: Callable[[Array], Estimate]) -> Estima
 
 def _design_effects(found: Estimate, sample: Sample) -> Array:
     """For each b and then each g: a row for its level, and one for its worst slope."""
-    from scipy.special import chdtri
-
     x = sample.x - sample.x.mean(axis=1, keepdims=True)
     scores = np.vstack([sample.z, sample.z**2])
     scores = (scores - scores.mean(axis=1, keepdims=True))[:, None] * np.vstack([1 + 0 * x[0], x])
@@ -59,7 +58,9 @@ def _design_effects(found: Estimate, sample: Sample) -> Array:
         ratios = _block_sums(scores, blocks) / np.where(alone > 0, alone, np.inf)
         freedom = int(np.count_nonzero(np.bincount(blocks))) - 1
         is_significant = np.any(
-            ratios * max(freedom - 2, 1) > chdtri(freedom, SIGNIFICANCE), 1, keepdims=True
+            ratios * max(freedom - 2, 1) > scipy.special.chdtri(freedom, SIGNIFICANCE),
+            1,
+            keepdims=True,
         )
         effects = np.maximum(effects, ratios * is_significant)
     return np.array([effects[:, 0], effects[:, 1:].max(axis=1)])

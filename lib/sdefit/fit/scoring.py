@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+import scipy
 
 from ..arguments import Array
 from ..progress import tracked
@@ -11,7 +12,7 @@ from .averaging import Posterior, Prior, SubsetPrior
 from .binning import Cells, moving_average
 
 MOST_ROUNDS, TOLERANCE = 100, 0.25
-"""The loop has converged when a full step's squared length, in standard errors, is below this."""
+"""The loop has converged when the squared distance left, in standard errors, is below this."""
 
 PSEUDO_MEAN, PSEUDO_VARIANCE = 0.05, 0.5
 """Each knot has this share of a pseudo-observation of the overall mean, and of the local variance.
@@ -90,10 +91,13 @@ class Coordinate:
         self.weight = design.pseudo_weight(cells.count)
         self.spread = design.local_mean(self._floored(cells.squares(level)) / cells.step)
 
+    def guess(self) -> None:
+        """Start from the local mean squares, and one weighted fit of b."""
+        cells, design = self.cells, self.design
         rough = moving_average(self._floored(cells.squares(moving_average(cells.y, 1))))
-        self.b = level * prior.line[:, 0]
-        rows = _Rows(design.at_cells, cells.y - level, cells.time / rough)
-        self.drift, _ = self._step_in_b(rows, prior.simplest)
+        self.b = self.level * self.prior_of_b.line[:, 0]
+        rows = _Rows(design.at_cells, cells.y - self.level, cells.time / rough)
+        self.drift, _ = self._step_in_b(rows, self.prior_of_b.simplest)
         self.b, self.g = self.drift.mean, design.start(np.log(design.local_mean(rough)))
 
     def _floored(self, squares: Array) -> Array:
@@ -104,9 +108,10 @@ class Coordinate:
         rows = rows._replace(precision=rows.precision / self.inflation[0])
         return _step(self.b, prior, rows, _Rows(knots, self.level - knots @ self.b, precision))
 
-    def propose(self, moments: CellMoments, step_size: float) -> Array:
+    def propose(self, moments: CellMoments, step_size: float, is_rough: bool) -> Array:
         """Find the full step, first in g and then in b, and return it in standard errors."""
         cells, design = self.cells, self.design
+        of_b, of_g = (p.simplest if is_rough else p for p in (self.prior_of_b, self.prior_of_g))
         mean, by_drift, log_variance, by_log_variance, slope = moments
         # The leverage correction: a fit makes its residuals too small, by its own variance.
         leverage = np.sum(by_drift @ self.drift.covariance * by_drift, axis=1)
@@ -117,13 +122,13 @@ class Coordinate:
         pseudo = _Rows(design.at_knots, apart, self.weight * PSEUDO_VARIANCE / 2)
         rows = _variance_rows(squares / np.exp(log_variance), by_log_variance, cells.count, design)
         rows = rows._replace(precision=rows.precision / self.inflation[1])
-        self.log_variance, in_g = _step(self.g, self.prior_of_g, rows, pseudo)
+        self.log_variance, in_g = _step(self.g, of_g, rows, pseudo)
         # Where data are sparse, a line in g could overflow the variance.
         self.change = np.clip(self.log_variance.mean - self.g, -4, 4)
 
         precision = cells.time / np.exp(log_variance + step_size * by_log_variance @ self.change)
         rows = _Rows(by_drift, cells.y - mean, precision)
-        self.drift, in_b = self._step_in_b(rows, self.prior_of_b)
+        self.drift, in_b = self._step_in_b(rows, of_b)
         return np.append(in_b, in_g)
 
     def advance(self, step_size: float) -> None:
@@ -142,7 +147,7 @@ class Correlation:
         self.count, self.design, self.prior, self.usual = count, design, prior, usual
         self.zeta = usual * prior.line[:, 0]
 
-    def propose(self, moments: tuple[Array, Array], step_size: float) -> Array:
+    def propose(self, moments: tuple[Array, Array], step_size: float, is_rough: bool) -> Array:
         """`moments` holds the two mean squares over their means, and the derivative in ζ."""
         ratios, by_zeta = np.maximum(moments[0], LEAST_SQUARE), moments[1]
         up, down = (_variance_rows(ratio, by_zeta, self.count, self.design) for ratio in ratios)
@@ -150,7 +155,8 @@ class Correlation:
         residual = (up.precision * up.residual - down.precision * down.residual) / precision
         knots, weight = self.design.at_knots, self.design.pseudo_weight(self.count)
         pseudo = _Rows(knots, self.usual - knots @ self.zeta, weight * PSEUDO_VARIANCE)
-        self.fit, step = _step(self.zeta, self.prior, _Rows(by_zeta, residual, precision), pseudo)
+        prior = self.prior.simplest if is_rough else self.prior
+        self.fit, step = _step(self.zeta, prior, _Rows(by_zeta, residual, precision), pseudo)
         return step
 
     def advance(self, step_size: float) -> None:
@@ -161,7 +167,7 @@ def fisher_scoring(
     own: list[Coordinate],
     pairs: list[Correlation],
     moments: Callable[[Array], Sequence[Any]],
-    start: Array | None = None,
+    start: Fit | None = None,
 ) -> Fit:
     """Fit b and g = log σ² of each coordinate, and ζ of each pair (chapters 15, 17).
 
@@ -176,21 +182,34 @@ def fisher_scoring(
     blocks: list[Any] = [*own, *pairs]
     if start is not None:
         for k, coordinate in enumerate(own):
-            coordinate.b, coordinate.g = start[k], start[len(own) + k]
-        for pair, zeta in zip(pairs, start[2 * len(own) :]):
+            coordinate.drift = start.posteriors[k]
+            coordinate.b, coordinate.g = start.theta[k], start.theta[len(own) + k]
+        for pair, zeta in zip(pairs, start.theta[2 * len(own) :]):
             pair.zeta = zeta
-    step_size, last = 1.0, None
-    for _ in range(MOST_ROUNDS):
+    # A caller who gives a start is in a loop of its own, which sees to the last digits.
+    tolerance = TOLERANCE * len(blocks) * (1 if start is None else 40)
+    step_size, last, before = 1.0, None, 0.0
+    for number in range(MOST_ROUNDS):
+        is_rough = number == 0 and start is None  # the simplest prior is enough to get near
         theta = np.array([c.b for c in own] + [c.g for c in own] + [p.zeta for p in pairs])
         each = zip(moments(theta), tracked(blocks, "functions"), strict=True)
-        step = np.concatenate([block.propose(own, step_size) for own, block in each])
-        if converged := bool(step @ step < TOLERANCE * len(blocks)):
+        step = np.concatenate([block.propose(own, step_size, is_rough) for own, block in each])
+        length = float(np.linalg.norm(step))
+        if converged := not is_rough and distance_left(length, before) ** 2 < tolerance:
             break
-        step_size, last = aitken(step_size, last, step), step
+        step_size, last, before = aitken(step_size, last, step), None if is_rough else step, length
         for block in blocks:
             block.advance(step_size)
     fits = [c.drift for c in own] + [c.log_variance for c in own] + [p.fit for p in pairs]
     return Fit(fits, converged)
+
+
+def distance_left(length: float, last: float) -> float:
+    """After a step of this `length`: as much again, unless it is far shorter than the `last`.
+
+    If steps shrink by the ratio r, the next is r·length. Three times that allows for a change in r.
+    """
+    return length if last <= 3 * length else 3 * length**2 / last
 
 
 def aitken(step_size: float, last: Array | None, step: Array) -> float:
@@ -205,18 +224,16 @@ def aitken(step_size: float, last: Array | None, step: Array) -> float:
 def _step(now: Array, prior: Prior | SubsetPrior, *rows: _Rows) -> tuple[Posterior, Array]:
     """The posterior for these equations, and how far it moves each, in standard errors."""
     design, residual, precision = map(np.concatenate, zip(*rows))
-    design = design * np.sqrt(precision)[:, None]
+    design *= np.sqrt(precision)[:, None]
     fit = prior.posterior(design, residual * np.sqrt(precision) + design @ now)
     return fit, design @ (fit.mean - now)
 
 
 def _variance_rows(ratio: Array, jacobian: Array, count: Array, design: Design) -> _Rows:
     """The score of log v in a cell is count·(ratio − 1)/2, with ratio = mean square/v: (17.6)."""
-    from scipy.special import exprel
-
     # Fisher's curvature is 1. This one has the same solution, and neither overshoots from too
     # small a variance nor crawls from too large a one.
-    curvature = np.maximum(ratio, exprel(np.log(ratio)))
+    curvature = np.maximum(ratio, scipy.special.exprel(np.log(ratio)))
     # Heavy tails make the ratios vary more than normal steps would, and g would follow that noise.
     whole = ratio.reshape(design.copies, -1).mean(axis=0)
     pairs = count.reshape(design.copies, -1).sum(axis=0)

@@ -9,7 +9,8 @@ import numpy as np
 
 from ..arguments import Array
 from ..data.dataset import wrapped
-from .filter import applied, cholesky, diagonals, factorise, inverse, product, transposed
+from .filter import factorise
+from .matrices import applied, cholesky, diagonals, inverse, product, squared, transposed
 from .step_model import Estimate
 
 EXACT, LOOSE = 1e8, 1e-10
@@ -44,7 +45,7 @@ def smoothed(estimate: Estimate, gains: Array) -> tuple[Array, Array]:
         mean, slope, root, noise, _ = estimate.table(x, dt)
         eye, root = np.eye(d)[..., None], inverse(root * gains[:, None, None])
         slope = eye + (slope - eye) * gains[:, None, None]
-        stiffness = product(transposed(root), root)
+        stiffness = squared(transposed(root))
         noise = noise + (record.excess_error(rows) if record.errors else 0)
         exact = 1 / (EXACT * diagonals(stiffness))
         precision = np.where(is_seen, 1 / np.fmax(noise, exact), LOOSE * diagonals(stiffness))
@@ -54,12 +55,12 @@ def smoothed(estimate: Estimate, gains: Array) -> tuple[Array, Array]:
         own = np.roll(weight, 1, axis=2) - product(transposed(slope), below) + eye * precision
         score = applied(transposed(slope), force) - np.roll(force, 1, axis=1)
         score += precision * (y - x)[:d]
-        _, forward, _, change = factorise(own, below, score)
-        x[:d] += change
+        _, forward, solve = factorise(own, below, score)
+        x[:d] += solve()
     backward = factorise(own[..., ::-1], transposed(np.roll(below, 1, axis=2))[..., ::-1], score)[1]
-    both = sum(product(one, transposed(one)) for one in (forward, backward[..., ::-1]))
+    both = squared(forward) + squared(backward[..., ::-1])
     root = inverse(cholesky(both - own))
-    sd = np.sqrt(diagonals(product(transposed(root), root))) * (~is_seen | (noise > exact))
+    sd = np.sqrt(diagonals(squared(transposed(root)))) * (~is_seen | (noise > exact))
     for k, ((low, high), missing) in enumerate(zip(record.between, record.missing)):
         values = record.columns[k][missing]  # a clipped one lies beyond its limit
         for at, sign in (missing[values == low], -1), (missing[values == high], 1):

@@ -17,6 +17,7 @@ from ..data.dataset import CHUNK, Dataset, Source
 from ..models.space import Space
 from .averaging import Prior, SubsetPrior
 from .binning import Binned
+from .matrices import variances_of
 from .scoring import Fit
 
 
@@ -43,11 +44,6 @@ class ObservationModel(NamedTuple):
     def variance(self, sigma2: Array) -> Array:
         """R = noise + tick²/12 − σ²·exposure/6 at the nodes: averaging is negative noise."""
         return self.noise + self.rounding - sigma2 * self.exposure[:, None] / 6
-
-
-def variances_of(root: Array) -> Array:
-    """The diagonal of root·rootᵀ, for each step along the last axis."""
-    return np.einsum("ijn,ijn->in", root, root)
 
 
 class Moments(NamedTuple):
@@ -211,12 +207,13 @@ class Estimate:
             mean, precision = self.table.mean_and_precision(values[:-1].T, dt)
             z, part = (increments.T - mean) * precision, np.s_[:, own.start : own.stop + 1]
             precision *= np.sqrt(dt)
-            i = own.start + np.flatnonzero(~(unused := np.isnan(z))[0, own][: result.kept])
+            unused = np.isnan(z)
+            i = own.start + np.flatnonzero(~unused[0, own][: result.kept])
             result.samples.append(
                 Sample(rows.start + rows.step * i, z.take(i, 1), values.T.take(i, 1))
             )
-            np.copyto(precision, 0, where=unused)
-            np.copyto(z, 0, where=unused)
+            if unused.any():
+                z[unused] = precision[unused] = 0
             result.add(z[part], precision[part])
         return result
 

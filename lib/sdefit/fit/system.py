@@ -13,6 +13,7 @@ from ..models.space import ARC, Axis, Space, Table
 from ..models.spline import vanishing_power
 from .averaging import SubsetPrior
 from .binning import KNOTS, Binned, bin_pairs, moving_average, nearest_class
+from .matrices import cholesky, diagonals
 from .priors import prior_on_product
 from .scoring import CellMoments, Coordinate, Correlation, Design, Fit, fisher_scoring
 from .sigma_points import decomposed, mean_over, propagate, sigma_points
@@ -92,16 +93,20 @@ class ProductModel(StepModel):
             copies=copies,
         )
         own = [Coordinate(cells.of_coordinate(k), design, prior) for k in range(len(self.signs))]
-        for coordinate, pair in zip(own, np.reshape(inflation, (2, -1)).T):
+        for coordinate, pair in zip(own, np.resize(inflation, (2, len(own))).T):
             coordinate.inflation = pair
+            if not filtered:
+                coordinate.guess()
         # Each ζ starts from all residuals together. It is finite even if two share one noise.
-        miss = cells.y - design.at_cells @ np.transpose([c.b for c in own])
+        b = filtered.estimate.fit.theta[: len(own)] if filtered else [c.b for c in own]
+        miss = cells.y - design.at_cells @ np.transpose(b)
         squares = cells.scatter.sum(axis=0) + miss.T * cells.time @ miss
-        zetas = decomposed(squares[None] * (1 + 1e-6 * np.eye(len(own))))[1][0]
+        zetas = decomposed((squares * (1 + 1e-6 * np.eye(len(own))))[..., None])[1][0]
         pairs = [Correlation(cells.count, design, prior, zeta) for zeta in zetas]
         if filtered:
-            near = filtered.estimate.fit.theta
-            return fisher_scoring(own, pairs, _Tangent(self, near, cells, design, filtered), near)
+            near = filtered.estimate.fit
+            tangent = _Tangent(self, near.theta, cells, design, filtered)
+            return fisher_scoring(own, pairs, tangent, near)
         return fisher_scoring(own, pairs, lambda theta: _Tangent(self, theta, cells, design)(theta))
 
     def tabulate(self, theta: Array, observation: ObservationModel) -> "SystemTable":
@@ -150,7 +155,7 @@ class _Tangent:
         (self.variance, self.zeta), (sigma2, zeta) = map(decomposed, (step.covariance, step.noise))
         clean, (j, k) = self.variance * cells.step[:, None], np.triu_indices(d, 1)
         # The tables are too coarse for b itself, but not for what the step adds to it.
-        here = field._local(cells.points)[0]
+        here = field.tabulated(cells.points, d)
         self.mean = design.at_cells @ field.b.T + step.mean - here
         steady, of_b, of_g = 0 * clean, np.ones(d), 1 + 0 * clean
         if filtered:
@@ -158,8 +163,8 @@ class _Tangent:
             of_b, of_g = (model.at(own, cells.points).T for own in filtered.attenuation())
             steady = steady_variance(clean, model.at(noise + rounding, cells.points).T.clip(0))
             spread = steady + exposure * sigma2 / 2 + 1e-12 * clean
-            around = sigma_points(cells.points, spread[:, None] * np.eye(d))
-            self.mean += mean_over(field._local(around)[0], d) - here
+            around = sigma_points(cells.points.T, spread.T * np.eye(d)[..., None])
+            self.mean += mean_over(field.tabulated(around.T, d).T, d).T - here
         self.design = field.space.design(step.middle, list(np.sqrt(clean / 2 + steady).T))
         decay = np.exp(field.own_slopes(step.middle) * cells.step[:, None] / 2)
         own = np.minimum(decay**2 * sigma2 / self.variance, 1)
@@ -188,30 +193,26 @@ class _Tangent:
 
 
 class SystemTable(StepTable):
-    """The moments at the nodes, for each class of step, and their tangent planes there."""
+    """The mean, log σ and the noise at the nodes, with a layer for each class of step."""
 
     def __init__(self, field: Field, cells: SystemCells, observation: ObservationModel) -> None:
-        self.space, self.classes, nodes = field.space, np.unique(cells.step), field.space.nodes
-        noise, d, parts = (observation.noise + observation.rounding).T, field.dimension, []
-        for dt in self.classes:
-            step = propagate(field, nodes, np.full(len(nodes), dt), cells.panels)
-            sizes = np.sqrt(step.covariance.diagonal(axis1=1, axis2=2))
-            table = Table(self.space, np.hstack([step.mean, np.log(sizes), noise]))
-            rise = np.sum(step.covariance * table.slopes[:, d : 2 * d, :d], axis=2)
-            root = np.linalg.cholesky(step.covariance) / sizes[..., None]
-            parts.append((table.values, table.slopes, root, rise / sizes / 2))
-        joined = (np.moveaxis(np.concatenate(part), 0, -1).copy() for part in zip(*parts))
-        self.values, self.slopes, self.root, self.skew = joined
+        self.space, self.classes, d = field.space, np.unique(cells.step), field.dimension
+        nodes = self.space.nodes
+        steps = [
+            propagate(field, nodes, np.full(len(nodes), h), cells.panels) for h in self.classes
+        ]
+        covariance = np.concatenate([step.covariance for step in steps], axis=2)
+        sizes, means = np.sqrt(diagonals(covariance)), np.vstack([step.mean for step in steps]).T
+        noise = np.tile(observation.noise + observation.rounding, len(steps))
+        self.table = Table(self.space, np.vstack([means, np.log(sizes), noise]))
+        self.root = cholesky(covariance) / sizes[:, None]
+        self.skew = np.sum(covariance * self.table.slopes[d : 2 * d, :d], axis=1) / sizes / 2
 
     def _read(self, x: Array, dt: Array | float, count: int) -> tuple[Array, Array, Array]:
         """The entry of each step, and `count` of the mean, log σ and the noise, with the slopes."""
-        inside, rows = self.space.inside(x.T), count * self.space.moving
-        node = self.space.nearest(inside)
-        entry = node + len(self.space.nodes) * nearest_class(self.classes, dt)
-        offsets = np.ascontiguousarray((inside - self.space.nodes.take(node, axis=0)).T)
-        slopes = self.slopes[:rows].take(entry, axis=2)
-        values = self.values[:rows].take(entry, axis=1) + np.einsum("fan,an->fn", slopes, offsets)
-        return entry, values.reshape(count, self.space.moving, -1), slopes
+        d, layer = self.space.moving, nearest_class(self.classes, dt)
+        values, slopes, entry = self.table(self.space.inside(x.T), count * d, layer)
+        return entry, values.reshape(count, d, -1), slopes
 
     def __call__(self, x: Array, dt: Array | float) -> Moments:
         (entry, (mean, log_size, noise), slopes), d = self._read(x, dt, 3), self.space.moving

@@ -9,7 +9,7 @@ import numpy as np
 from ..arguments import Array
 from ..data.dataset import Source, wrapped
 from ..models.field import Cover
-from ..models.space import Space
+from ..models.space import BucketSearch, Space
 from .binning import STEP_CLASSES, Cells, class_of
 
 CELLS_ALONG = {1: 191, 2: 21, 3: 9}
@@ -103,15 +103,16 @@ def _sums(
 ) -> tuple[Array, Array, Array]:
     """By cell and class of step: Σ1, and Σ step·vvᵀ for v = (1, place in the cell, y − offset)."""
     along, sums = centres.shape[1], None
+    # An irrational shift keeps months and rounded values off the edges of the cells.
+    searches = [BucketSearch(ends) for ends in centres + widths * (0.5 - 1e-3 * np.pi)]
     for x, y, step in source():
         uneven = isinstance(step, np.ndarray)
         if sums is None:
             count = np.zeros(along ** len(space.axes) * (STEP_CLASSES if uneven else 1))
             sums, offset = np.zeros((1 + x.shape[1] + y.shape[1],) * 2 + count.shape), y.mean(0)
         key, v = np.zeros(len(x), dtype=np.intp), [np.ones(len(x))]
-        for axis, values, centre, width in zip(space.axes, x.T, centres, widths):
-            # An irrational shift keeps months and rounded values off the edges of the cells.
-            cell = (axis.share(values) * along + 1e-3 * np.pi).astype(np.intp)
+        for axis, search, values, centre, width in zip(space.axes, searches, x.T, centres, widths):
+            cell = search(axis.wrapped(values))
             cell = cell % along if axis.is_circle else np.minimum(cell, along - 1)
             key = key * along + cell
             v.append(wrapped(values - centre.take(cell), axis.period) / width.take(cell))

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+import scipy
 
 from ..arguments import Array, ReadOnly
 from .base import Jumps
@@ -29,13 +30,11 @@ class Cover:
 
     def _nearest(self, points: Array) -> tuple[Array, np.ndarray]:
         """For each node of the space, the distance to the nearest of the points, and its place."""
-        from scipy.spatial import KDTree
-
         # The tree wraps every axis. Shares of a line stop at 1, so in a box of 3 they never do.
         box = [1 if axis.is_circle else 3 for axis in self.space.axes]
         # Points may be equally near. A slant settles which is taken, where rounding would.
         nodes = self.shares(self.space.nodes) + 1e-6 * np.sqrt([2, 3, 5][: len(box)])
-        return KDTree(self.shares(points) % box, boxsize=box).query(nodes % box)
+        return scipy.spatial.KDTree(self.shares(points) % box, boxsize=box).query(nodes % box)
 
     @cached_property
     def is_near(self) -> np.ndarray:
@@ -59,9 +58,11 @@ def correlations(zeta: Array, d: int) -> Array:
     matrices = np.zeros((len(zeta), d, d))
     matrices[:, *np.triu_indices(d, 1)] = np.tanh(zeta)
     matrices += matrices.swapaxes(1, 2)
-    lowest = np.linalg.eigvalsh(matrices)[:, 0]
     least = 1e-6  # the least eigenvalue: three correlations that were fitted apart need not agree
-    return np.eye(d) + matrices / np.maximum(-lowest / (1 - least), 1)[:, None, None]
+    large = np.abs(np.tanh(zeta)).sum(axis=1) > 1 - least
+    lowest = np.linalg.eigvalsh(matrices[large])[:, :1, None]
+    matrices[large] /= np.maximum(-lowest / (1 - least), 1)
+    return np.eye(d) + matrices
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -122,28 +123,33 @@ class Field(SystemModel, ReadOnly):
         """b and σ at the nodes, and the slope of b beyond the data."""
         space, d, source = self.space, self.dimension, self.cover.source
         values = space.at_nodes(self.coefficients)
-        slopes = Table(space, values[:, :d])(self.cover.points)[1]
+        slopes = Table(space, values.T[:d])(self.cover.points)[1]
         lines = np.array([k < d and not axis.is_circle for k, axis in enumerate(space.axes)])
-        tail = np.average(slopes, axis=0, weights=self.cover.counts) * lines
+        tail = np.average(slopes, axis=2, weights=self.cover.counts) * lines
         tail -= np.linalg.eigvals(tail[:, :d]).real.max(initial=0) * np.eye(*tail.shape) * lines
 
         b, g, zeta = np.split(values[source], [d, 2 * d], axis=1)
         b += (space.nodes - space.nodes[source]) @ tail.T
         root = np.exp(g / 2)[:, :, None] * np.linalg.cholesky(correlations(zeta, d))
-        return Table(space, np.hstack([b, root.reshape(len(b), -1)])), tail
+        return Table(space, np.hstack([b, root.reshape(len(b), -1)]).T), tail
 
     def _local(self, points: Array) -> tuple[Array, Array]:
+        values, d = self.tabulated(points), self.dimension
+        return values[:, :d], values[:, d:].reshape(-1, d, d)
+
+    def tabulated(self, points: Array, count: int | None = None) -> Array:
+        """For each point, the first `count` of b and the entries of σ."""
         (table, tail), inside, d = self._tables, self.space.inside(points), self.dimension
-        b, root = np.split(table(inside)[0], [d], axis=1)
-        return b + self.space.difference(points, inside) @ tail[:, :d].T, root.reshape(-1, d, d)
+        values = table(inside, count)[0]
+        values[:d] += tail[:, :d] @ self.space.difference(points, inside).T
+        return values.T
 
     def own_slopes(self, points: Array) -> Array:
         """The slope of each coordinate's drift along that coordinate."""
-        slopes = self._tables[0](self.space.inside(points))[1]
-        return slopes.diagonal(axis1=1, axis2=2)[:, : self.dimension]
+        return self._tables[0](self.space.inside(points), self.dimension)[1].diagonal()
 
     def _drift(self, points: Array) -> Array:
-        b, near = self._local(points)[0], self.cover.holds(points)
+        b, near = self.tabulated(points, self.dimension), self.cover.holds(points)
         b[near] = self.space.sums(points[near], self.b.T)
         return b
 

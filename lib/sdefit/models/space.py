@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+import scipy
 from numpy.polynomial.legendre import legvander
 from numpy.typing import ArrayLike
 
@@ -120,10 +121,10 @@ class Space:
 
     @cached_property
     def _splines(self) -> list[Any]:
-        from scipy.interpolate import CubicSpline
-
         return [
-            CubicSpline(axis.knots, basis, bc_type="periodic" if axis.is_circle else "not-a-knot")
+            scipy.interpolate.CubicSpline(
+                axis.knots, basis, bc_type="periodic" if axis.is_circle else "not-a-knot"
+            )
             for axis, basis in zip(self.axes, self.bases)
         ]
 
@@ -131,7 +132,9 @@ class Space:
         """The functions of one axis, which go on straight beyond the ends of a line."""
         axis, spline = self.axes[number], self._splines[number]
         inside = axis.inside(x)
-        return spline(inside) + spline(inside, 1) * wrapped(x - inside, axis.period)[:, None]
+        values, beyond = spline(inside), wrapped(x - inside, axis.period)
+        values[beyond != 0] += spline(inside[beyond != 0], 1) * beyond[beyond != 0, None]
+        return values
 
     def design(self, points: Array, spreads: Sequence[Array] = ()) -> Array:
         """The matrix that takes coefficients to values at the points, which are its rows.
@@ -215,10 +218,7 @@ class Space:
 
     def inside(self, points: Array) -> Array:
         """The nearest points within the knots."""
-        inside = np.empty(points.shape)
-        for k, axis in enumerate(self.axes):
-            inside[:, k] = axis.inside(points[:, k])
-        return inside
+        return np.array([axis.inside(x) for axis, x in zip(self.axes, points.T)]).T
 
     def contains(self, points: Array) -> np.ndarray:
         """Whether each point lies within the knots of every axis, but for rounding."""
@@ -233,7 +233,7 @@ class Space:
     def difference(self, points: Array, origins: Array) -> Array:
         """points − origins in the coordinates, the short way round a circle."""
         axes, moves = self.axes[: self.moving], (points - origins).T
-        return np.stack([wrapped(move, axis.period) for axis, move in zip(axes, moves)], axis=1)
+        return np.array([wrapped(move, axis.period) for axis, move in zip(axes, moves)]).T
 
     @cached_property
     def grid(self) -> list[Array]:
@@ -244,10 +244,6 @@ class Space:
     def nodes(self) -> Array:
         return mesh(self.grid)
 
-    @cached_property
-    def node_design(self) -> Array:
-        return self.design(self.nodes)
-
     def nearest(self, points: Array) -> np.ndarray:
         """The node nearest to each point, which is inside."""
         node = 0
@@ -256,8 +252,8 @@ class Space:
         return np.asarray(node)
 
     @cached_property
-    def _searches(self) -> list["_BucketSearch"]:
-        return [_BucketSearch(middles(nodes)) for nodes in self.grid]
+    def _searches(self) -> list["BucketSearch"]:
+        return [BucketSearch(middles(nodes)) for nodes in self.grid]
 
     def at_nodes(self, coefficients: Array) -> Array:
         """The nodes × functions array of values, for one row of coefficients a function."""
@@ -274,7 +270,7 @@ def mesh(grid: Sequence[Array]) -> Array:
     return np.stack(np.meshgrid(*grid, indexing="ij"), axis=-1).reshape(-1, len(grid))
 
 
-class _BucketSearch:
+class BucketSearch:
     """`cuts.searchsorted`, read from equal `buckets`, so that it seldom needs a binary search."""
 
     def __init__(self, cuts: Array, buckets: int = 2**13) -> None:
@@ -297,16 +293,24 @@ class _BucketSearch:
 
 
 class Table:
-    """Functions that are quick to read: the tangent plane at the nearest node of a space."""
+    """Functions that are quick to read: the tangent plane at the nearest node of a space.
+
+    `values` has a row for each function, which runs through the nodes once for each layer.
+    """
 
     def __init__(self, space: Space, values: Array) -> None:
-        shaped = values.reshape(*map(len, space.grid), -1)
-        slopes = [np.gradient(shaped, x, axis=k, edge_order=2) for k, x in enumerate(space.grid)]
-        self.space, self.values = space, values
-        self.slopes = np.stack(slopes, axis=-1).reshape(*values.shape, len(slopes))
+        shaped = values.reshape(len(values), -1, *map(len, space.grid))
+        slopes = [np.gradient(shaped, x, axis=k, edge_order=2) for k, x in enumerate(space.grid, 2)]
+        self.space, self.values = space, np.ascontiguousarray(values)
+        self.slopes = np.stack(slopes, axis=1).reshape(len(values), len(slopes), -1)
 
-    def __call__(self, points: Array) -> tuple[Array, Array]:
-        """The points × functions array of values, and their gradients; for points inside."""
+    def __call__(
+        self, points: Array, count: int | None = None, layer: Array | int = 0
+    ) -> tuple[Array, Array, Array]:
+        """Of the first `count` functions, at points inside: values, gradients, and the entries."""
         node = self.space.nearest(points)
-        slopes, offsets = self.slopes.take(node, axis=0), points - self.space.nodes.take(node, 0)
-        return self.values.take(node, axis=0) + np.einsum("nfa,na->nf", slopes, offsets), slopes
+        entry = node + len(self.space.nodes) * layer
+        offsets = np.ascontiguousarray((points - self.space.nodes.take(node, axis=0)).T)
+        slopes = self.slopes[:count].take(entry, axis=2)
+        values = self.values[:count].take(entry, axis=1) + np.einsum("fan,an->fn", slopes, offsets)
+        return values, slopes, entry

@@ -14,7 +14,8 @@ from ..arguments import Array
 from ..data.dataset import Dataset, remembered
 from ..data.shaping import LikeData, shaped_like
 from ..fit.clustering import LARGEST_SQUARE
-from ..fit.filter import applied, factors, initial_law, run_filter
+from ..fit.filter import factors, initial_law, run_filter
+from ..fit.matrices import applied
 from ..models.base import reflect
 from ..models.grids import middles
 from ..projection.law import Section

@@ -121,7 +121,7 @@ def _without_wrong_values(data: Dataset) -> Dataset:
     """
     found = without_gross_steps(data, sentinels=True)
     if len(found.skipped):
-        with suppress(ValueError, FloatingPointError), np.errstate(over="raise"):
+        with suppress(ValueError, FloatingPointError), np.errstate(over="raise", invalid="raise"):
             found = without_outliers(found, FitOptions())[0].data
     record = with_missing(replace(found, skipped=data.skipped), ())
     held = record.absent[~np.isin(data.columns[0][record.absent], record.between)]
