@@ -42,7 +42,7 @@ class Faults:
             ("memory",),
         )
 
-    def carrying_on(self) -> Fault:
+    def positive_lag(self) -> Fault:
         """Averaging correlates neighbours alone, by at most 0.25; inertia reaches further."""
         first, second = self.rho[:2]
         margin = 2.5 * np.sqrt(self.data.stride / self.sums.count)
@@ -54,9 +54,9 @@ class Faults:
         cause = "inertia, or smoothing over several values"
         return Fault(f"{cause}: {seen}", effect, self._stride() + PARTNER)
 
-    def older(self) -> Fault:
+    def longer_lags(self) -> Fault:
         if self.rho[1] > 2.5 / np.sqrt(self.sums.count):
-            return self.carrying_on()
+            return self.positive_lag()
         return Fault(
             f"a step depends on the {LAGS} before it, as if a variable were hidden",
             "b and σ hold for one step, and mislead over longer times",

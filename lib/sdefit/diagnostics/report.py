@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+import scipy
 
 from ..arguments import Array
 from ..data.dataset import Dataset
@@ -35,15 +36,11 @@ class Measure(NamedTuple):
 
     def p_value(self, among: int) -> float:
         """Bonferroni's bound, for one of so many measures."""
-        from scipy.special import ndtr
-
-        return min(float(ndtr(-self.largest)) * among * self.sides * len(self.values), 1.0)
+        return min(float(scipy.special.ndtr(-self.largest)) * among * self.sides * len(self.values), 1.0)
 
     def limit(self, among: int) -> float:
         """The size of a value at which the p-value is `LEVEL`."""
-        from scipy.special import ndtri
-
-        return -float(ndtri(LEVEL / (among * self.sides * len(self.values))))
+        return -float(scipy.special.ndtri(LEVEL / (among * self.sides * len(self.values))))
 
     @property
     def largest(self) -> float:
@@ -78,7 +75,7 @@ class Finding(NamedTuple):
         elif self.evidence == NOT_TESTED:
             lines = [f"-      {self.name}: {NOT_TESTED}"]
         elif self.p_value < LEVEL:
-            lines = [f"-      {self.name}: off too, probably because of what was found"]
+            lines = [f"-      {self.name}: also fails, probably because of what was found"]
         wrapper = textwrap.TextWrapper(
             76, subsequent_indent=9 * " ", break_long_words=False, break_on_hyphens=False
         )

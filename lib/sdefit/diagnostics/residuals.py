@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
+import scipy
 
 from ..arguments import Array
 from ..data.dataset import Dataset, extent
@@ -23,6 +24,9 @@ from ..models.spline import SplineDiffusion, vanishing_power
 
 MOST_COPIED = 2_500_000
 """A model owns a copy of up to so many rows. A longer record may not fit in memory."""
+
+GRID = np.linspace(-6, 6, 1201)
+"""Residuals are rounded to these values, to read a table or to be counted."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -55,16 +59,21 @@ class FittedSteps:
         normal = table.normal if isinstance(table, SystemTable) else _by_generator(estimate, levels)
         estimate = _clear_of_edges(estimate) if estimate.data.is_line else estimate
         for (steps, _, moments, *_), found in run_filter(estimate, initial_law(estimate)):
-            # Rounded values have a lumpy law, so each innovation is spread over its tick.
-            tick = estimate.model.tick(steps.starts[:d] + steps.increments)
-            value = found.value + tick * rng.uniform(-0.5, 0.5, tick.shape)
-            variance, x = found.variance + tick**2 / 12, steps.starts.copy()
+            value, variance, lumps = found.value, found.variance, np.zeros(1)
+            h, x = factors(estimate, steps, value**2 / variance), steps.starts.copy()
             x[:d] -= found.offset
+            if np.any(estimate.model.ticks):  # the law is lumpy, so spread each value over its tick
+                tick = estimate.model.tick(steps.starts[:d] + steps.increments)
+                value, lumps = value + tick * rng.uniform(-0.5, 0.5, tick.shape), tick**2 / 12
             # Skewness grows as √Δ and noise dilutes it, so a noisy step is shaped as a shorter one.
-            root = np.sqrt(steps.dt * np.minimum(moments.variance / variance, 1) ** 3)
-            h = factors(estimate, steps, found.value**2 / found.variance)
-            variance += (h - 1) * found.variance
-            yield steps, normal(x, steps.dt, root, value / np.sqrt(variance))
+            signal = np.minimum(moments.variance / (variance + lumps), 1)
+            root = signal * np.sqrt(signal * steps.dt)
+            yield steps, normal(x, steps.dt, root, value / np.sqrt(h * variance + lumps))
+
+
+def place_on_grid(z: Array) -> Array:
+    """The index of the nearest value of the `GRID`."""
+    return ((z.clip(GRID[0], GRID[-1]) - GRID[0]) / (GRID[1] - GRID[0]) + 0.5).astype(int)
 
 
 def owned(data: Dataset) -> Dataset:
@@ -108,25 +117,29 @@ def _by_generator(
     The law of a step is tabulated out to 5 standard deviations, from 14 quantiles of the knots that
     are closer at the edges, where it varies.
     """
-    from scipy.ndimage import map_coordinates
-    from scipy.special import ndtr
-
     (cells, knots, _), (b, g) = estimate.model.margins[0], estimate.fit.theta
     model = SplineDiffusion(knots, b, g, vanishing_power(knots, g), absorbed_at=absorbed_at)
     z = np.linspace(-5, 5, 81)
     levels = (1 - np.cos(np.pi * np.arange(0.5, 14) / 14)) / 2
     starts = np.unique(np.quantile(knots.clip(*extent([cells.x])), levels))
     lengths, weights = np.unique([0, cells.usual_step, cells.step.max()]), np.exp(-(z**2) / 2)
-    table = np.zeros((len(lengths), len(starts), len(z)))  # the difference: 0 for a short step
+    table = np.zeros((len(lengths), len(starts), len(GRID)))  # the difference: 0 for a short step
     for layer, length in zip(table[1:], lengths[1:]):
-        for row, ends in zip(layer, model.transition(length).quantile(starts[:, None], ndtr(z))):
+        quantiles = model.transition(length).quantile(starts[:, None], scipy.special.ndtr(z))
+        for row, ends in zip(layer, quantiles):
             ends = ends - np.average(ends, weights=weights)
             ends /= np.sqrt(np.average(ends**2, weights=weights))
-            row[:] = np.interp(z, ends, z - ends)
+            row[:] = np.interp(GRID, ends, z - ends)
+    # With 16 rows from each start to the next, the nearest row will do.
+    rows = 16 * np.arange(len(starts))
+    shares = [np.interp(np.arange(rows[-1] + 1), rows, unit) for unit in np.eye(len(rows))]
+    table = np.transpose(shares) @ table
 
     def normal(x: Array, dt: Array | float, root: Array, standardised: Array) -> Array:
-        axes = zip((root, x, standardised), (np.sqrt(lengths), starts, z))
-        where = [np.interp(values, axis, np.arange(len(axis))) for values, axis in axes]
-        return standardised + map_coordinates(table, where, order=1, mode="nearest")
+        entry = np.interp(x, starts, rows + 0.5).astype(int) * len(GRID)
+        entry += place_on_grid(standardised)
+        layers = zip(table[1:], np.eye(len(lengths))[1:])
+        parts = (own.take(entry) * np.interp(root, lengths**0.5, unit) for own, unit in layers)
+        return standardised + sum(parts)
 
     return normal

@@ -4,6 +4,7 @@ A fit is never exact, so each standard error is widened by a tolerance: √(erro
 """
 
 import numpy as np
+import scipy
 from numpy.polynomial.legendre import legvander
 
 from ..arguments import Array
@@ -11,6 +12,7 @@ from ..data.dataset import Dataset
 from ..fit.filter import UsedSteps
 from ..fit.pipeline import COARSEST
 from ..fit.step_model import Estimate
+from .residuals import GRID, place_on_grid
 
 CLIP, MEAN_SIZE = 3.0, 0.797
 """Residuals are clipped here, so that a jump trips no test but its own; then |z| has this mean."""
@@ -37,8 +39,8 @@ class Sums:
         Σ1, Σp and Σp², for p = z times an earlier z, and for p = s times the late rise in s.
     large
         The number of steps beyond each of the `LIMITS`.
-    shape
-        Σ of Legendre polynomials 0 to 4 of Φ(z): for short and long steps, by third of the states.
+    histograms
+        The counts of z on the `GRID`: for short and long steps, by third of the states.
     by_time, by_path
         Σ1, Σz and Σs in each bin of time, which is `width` long, and on each path. By time also Σx,
         Σx² and Σxz.
@@ -49,54 +51,58 @@ class Sums:
     """
 
     def __init__(self, estimate: Estimate, k: int, blocks: int) -> None:
-        self.blocks = blocks
-        self.estimate, self.k, self.data = estimate, k, estimate.data.coordinate(k)
-        data, cells = self.data, estimate.model.margins[k].cells
-        self.cells, self.span = cells, data.age(data.firsts[1:] - 1).max()
+        self.estimate, self.k, self.blocks, self.count = estimate, k, blocks, 0
+        data = self.data = estimate.data.coordinate(k)
+        cells = self.cells = estimate.model.margins[k].cells
+        self.span = data.age(data.firsts[1:] - 1).max()
         # Time is cut into single steps, or into 2¹⁷ bins if that is fewer, to bound the memory.
         self.width = data.dt * np.ceil(self.span / data.dt / 2**17)
-        self.thirds = np.quantile(cells.x, [1 / 3, 2 / 3])
+        self.thirds = np.quantile(cells.x, [[1 / 3], [2 / 3]])
         self.centre = np.average(cells.x, weights=cells.count)
         self.lags, self.clusters = np.zeros((3, LAGS)), np.zeros(3)
-        self.large, self.shape = np.zeros(len(LIMITS)), np.zeros((2, 3, 5))
+        self.large, self.histograms = np.zeros(len(LIMITS)), np.zeros((2, 3 * len(GRID)))
         self.by_time = np.zeros((6, round(self.span / self.width) + 1))
-        self.by_path = np.zeros((3, len(data.firsts) - 1))
-        self.count, self.by_date = 0, np.zeros((3, 2**16))
+        self.by_path, self.by_date = np.zeros((3, len(data.firsts) - 1)), np.zeros((3, 2**16))
 
     def add(self, steps: UsedSteps, residuals: Array) -> None:
-        own, z, starts = steps.own, np.clip(residuals, -CLIP, CLIP), steps.starts[self.k, steps.own]
-        size, x = np.abs(z) - MEAN_SIZE, starts - self.centre
-        self.count += len(x)
-        bins = np.round(self.data.age(steps.rows[own]) / self.width).astype(int)
-        paths = self.data.path_of(steps.rows[own])
-        for table, index in (self.by_time, bins), (self.by_path, paths):
-            for sums, values in zip(table, (None, z[own], size[own], x, x * x, x * z[own])):
-                sums += np.bincount(index, values, len(sums))
-        if len(self.data.firsts) > 2:  # times that share a place are far apart, so add no bias
-            dates = np.round(self.data.time(steps.rows[own]) / self.data.dt).astype(int) % 2**16
-            self.by_date += [np.bincount(dates, own, 2**16) for own in (None, z[own], z[own] ** 2)]
-
-        rows = (steps.rows - steps.rows[0]) // self.data.stride + LAGS
-        in_rows = np.bincount(rows, z)
-        for lag in range(LAGS):
-            self.lags[:, lag] += _moments(z[own] * in_rows[rows[own] - lag - 1])
+        own, z = steps.own, np.clip(residuals, -CLIP, CLIP)
+        size, starts = np.abs(z) - MEAN_SIZE, steps.starts[self.k, own]
+        self.count += len(starts)
+        self._add_groups(steps.rows[own], z[own], size[own], starts - self.centre)
+        self._add_lags((steps.rows - steps.rows[0]) // self.data.stride, z, own)
+        self._add_histograms(starts, residuals[own])
         # Against the steps before them, so that a lasting change is not taken for a cluster.
-        rise = _mean_before(size, RECENT) - _mean_before(size, LOCAL)
-        self.clusters += _moments((size * rise)[own])
-        self.large += np.sum(_against_neighbours(residuals)[own, None] > LIMITS, axis=0)
-        self._add_shapes(starts, residuals[own])
+        products = (size * (_mean_before(size, RECENT) - _mean_before(size, LOCAL)))[own]
+        self.clusters += np.count_nonzero(products), products.sum(), products @ products
+        # Against their neighbours, lest a cluster of volatility pass for jumps.
+        squares = (residuals**2 / np.maximum(1 + _mean_around(z * z - 1), 1 / LOCAL))[own]
+        self.large += [np.count_nonzero(squares > limit**2) for limit in LIMITS]
 
-    def _add_shapes(self, x: Array, z: Array) -> None:
-        from scipy.special import ndtr
+    def _add_groups(self, rows: Array, z: Array, size: Array, x: Array) -> None:
+        data = self.data
+        _add_at(self.by_time, data.age(rows) / self.width, 1.0, z, size, x, x * x, x * z)
+        if len(data.firsts) > 2:  # times that share a place are far apart, so add no bias
+            _add_at(self.by_date, np.round(data.time(rows) / data.dt) % 2**16, 1.0, z, z * z)
+            _add_at(self.by_path, data.path_of(rows), 1.0, z, size)
 
+    def _add_lags(self, places: Array, z: Array, own: slice) -> None:
+        first, last = places[own][[0, -1]]
+        series = np.bincount(places + LAGS, z)[first : last + LAGS + 1]  # 0 where no step is
+        for sums, values in zip(self.lags, (1.0 * (series != 0), series, series**2)):
+            sums += np.correlate(values[:-1], values[LAGS:])[::-1]
+
+    def _add_histograms(self, x: Array, z: Array) -> None:
+        offsets = len(GRID) * np.sum(x > self.thirds, axis=0)
         long = z[: len(z) // RECENT * RECENT].reshape(-1, RECENT).sum(axis=1) / np.sqrt(RECENT)
-        for sums, starts, values in zip(self.shape, (x, x[::RECENT][: len(long)]), (z, long)):
-            third = np.searchsorted(self.thirds, starts) == np.arange(3)[:, None]
-            sums += third @ legvander(2 * ndtr(values) - 1, 4) * np.sqrt(2 * np.arange(5) + 1)
+        _add_at(self.histograms[:1], offsets + place_on_grid(z), 1.0)
+        _add_at(self.histograms[1:], offsets[::RECENT][: len(long)] + place_on_grid(long), 1.0)
 
 
-def _moments(products: Array) -> Array:
-    return np.array([np.count_nonzero(products), products.sum(), products @ products])
+def _add_at(table: Array, places: Array, *values: Array | float) -> None:
+    """Add each of the `values` to its row of the table, at the nearest whole places."""
+    index = np.rint(places).astype(int)
+    for sums, own in zip(table, values):
+        np.add.at(sums, index, own)
 
 
 def _mean_before(values: Array, count: int) -> Array:
@@ -105,11 +111,10 @@ def _mean_before(values: Array, count: int) -> Array:
     return (sums[count:-1] - sums[: -count - 1]) / count
 
 
-def _against_neighbours(z: Array) -> Array:
-    """|z| over the root mean square around it, lest a cluster of volatility pass for jumps."""
-    excess, side = np.minimum(z * z, CLIP**2) - 1, LOCAL // 2
-    around = (_mean_before(excess, side) + _mean_before(excess[::-1], side)[::-1]) / 2
-    return np.abs(z) / np.sqrt(np.maximum(1 + around, 1 / LOCAL))
+def _mean_around(values: Array) -> Array:
+    """The mean of the `LOCAL` values about each, without itself."""
+    with_itself = scipy.ndimage.uniform_filter1d(values, LOCAL + 1, mode="constant")
+    return (with_itself * (LOCAL + 1) - values) / LOCAL
 
 
 def autocorrelations(sums: Sums) -> Array:
@@ -139,22 +144,18 @@ def shape_tolerance(sums: Sums) -> float:
 
 def tails(sums: Sums) -> Array:
     """The counts of large steps, against those of a diffusion with the jumps that were found."""
-    from scipy.special import gammainc, stdtr
-
-    chance = 2 * stdtr(LOCAL, -LIMITS / (1 + shape_tolerance(sums)))
+    chance = 2 * scipy.special.stdtr(LOCAL, -LIMITS / (1 + shape_tolerance(sums)))
     hidden = np.array([0.35, 0.15, 0.05])  # for each jump found, those too small to be told
     expected = sums.count * chance + hidden * len(sums.data.skipped)
-    return _normal(gammainc(sums.large / sums.data.stride, expected / sums.data.stride))
+    return _normal(scipy.special.gammainc(sums.large / sums.data.stride, expected / sums.data.stride))
 
 
 def jump_clustering(data: Dataset) -> Array:
     """How many jumps follow another within a tenth of the mean wait, against Poisson's law."""
-    from scipy.special import bdtrc
-
     waits = np.diff(data.skipped)
     waits = waits[waits > 1] - 1  # a jump spoils several steps that overlap, or that average
     soon = np.sum(waits <= 0.1 * data.size / (len(waits) + 1))
-    return _normal(bdtrc(soon - 1, len(waits), -np.expm1(-0.1)))
+    return _normal(scipy.special.bdtrc(soon - 1, len(waits), -np.expm1(-0.1)))
 
 
 def cuts(sums: Sums, parts: int = 20) -> Array:
@@ -165,13 +166,15 @@ def cuts(sums: Sums, parts: int = 20) -> Array:
 
 def changes(sums: Sums) -> tuple[Array, Array, Array]:
     """Whether σ steps up at each cut, whether b does, and whether b grows with time."""
-    bins = np.arange(sums.by_time.shape[1])
-    contrasts = [_contrast(sums, bins >= cut) for cut in cuts(sums)[1:]]
+    at = cuts(sums)
+    parts = np.add.reduceat(sums.by_time, np.unique(at), axis=1)
+    contrasts = [_contrast(parts, np.unique(at) >= cut) for cut in at[1:]]
+    trend = _contrast(sums.by_time, np.arange(sums.by_time.shape[1]))
     # On a path with a unit root, a regression on time has errors 1.4 times as wide.
     variance = sums.data.stride * _long_run_variance(sums) + sums.count * TOLERANCE**2
     errors = np.sqrt(variance) * [1.4, SIZE_SPREAD]
     drift, volatility = (np.array(contrasts) / errors).T
-    return volatility, drift, _contrast(sums, bins)[:1] / errors[0]
+    return volatility, drift, trend[:1] / errors[0]
 
 
 def reversion(sums: Sums) -> Array:
@@ -190,13 +193,13 @@ def common_motion(sums: Sums) -> Array:
     return np.array([np.sum(total**2 - squares) / np.sqrt(variance or 1)])
 
 
-def _contrast(sums: Sums, f: Array) -> Array:
+def _contrast(by_time: Array, f: Array) -> Array:
     """Σ z·f and Σ s·f for f(time) of mean 0 and norm 1; for z, less what x accounts for."""
-    count, z, size, x, squares, products = sums.by_time
+    count, z, size, x, squares, products = by_time
     f = f - np.average(f, weights=count)
     norm, along = count @ f**2, f @ x
-    xx = squares.sum() - x.sum() ** 2 / sums.count
-    xz = products.sum() - x.sum() * z.sum() / sums.count
+    xx = squares.sum() - x.sum() ** 2 / count.sum()
+    xz = products.sum() - x.sum() * z.sum() / count.sum()
     norms = np.array([norm - along**2 / xx, norm])
     return [f @ z - along * xz / xx, f @ size] / np.sqrt(np.where(norms > 0, norms, np.inf))
 
@@ -222,29 +225,26 @@ def season(sums: Sums) -> tuple[Array, float]:
     It is read 4 times as finely as the record resolves, from 3 cycles up, against the median of 64
     frequencies nearby.
     """
-    from scipy.fft import next_fast_len, rfft
-    from scipy.special import ndtri_exp
-
     z, finer = sums.by_time[1], 4
-    length, first = next_fast_len(finer * len(z), real=True), finer * 3
-    power = np.abs(rfft(z, length)[first:]) ** 2 / (sums.count * sums.data.stride)
+    length, first = scipy.fft.next_fast_len(finer * len(z), real=True), finer * 3
+    power = np.abs(scipy.fft.rfft(z, length)[first:]) ** 2 / (sums.count * sums.data.stride)
     if len(power) < first:
         return np.zeros(1), np.inf
     # Memory raises a whole band of frequencies, and a season only one.
-    bands = np.array_split(power, len(power) // (finer * 64) + 1)
-    usual = np.repeat([np.median(band) / np.log(2) for band in bands], list(map(len, bands)))
+    count = len(power) // (finer * 64) + 1
+    edges = np.arange(count + 1) * len(power) // count
+    bands = power[edges[:-1, None] + np.arange(edges[1])]
+    usual = np.repeat(np.median(bands, axis=1) / np.log(2), np.diff(edges))
     height = power / (np.maximum(usual, 1) + sums.count * TOLERANCE**2)
     peak = 1 + np.argmax(height[1:-1])
     left, top, right = power[peak - 1 : peak + 2]
     shift = np.clip((right - left) / (2 * (2 * top - left - right)), -1, 1)  # a parabola's top
     log_chance = min(np.log(len(power)) - height[peak], np.log(0.5))
-    return -ndtri_exp([log_chance]), length * sums.width / (first + peak + shift)
+    return -scipy.special.ndtri_exp([log_chance]), length * sums.width / (first + peak + shift)
 
 
 def differences(sums: Sums) -> Array:
     """Whether the mean residual, and the mean size, differ from path to path: two χ² tests."""
-    from scipy.special import chdtrc
-
     count, z, size = sums.by_path[:, sums.by_path[0] > 0]
     if len(count) - sums.data.cuts < 2:
         return np.zeros(2)
@@ -254,18 +254,18 @@ def differences(sums: Sums) -> Array:
     # No sum is divided by its own length, which depends on it if the path ends at a level.
     freedom = variance.sum() ** 2 / (variance @ variance)
     squares = freedom * np.sum(totals**2, axis=1) / variance.sum() / _long_run_variance(sums)
-    return _normal(chdtrc(max(freedom - 1, 1), squares))
+    return _normal(scipy.special.chdtrc(max(freedom - 1, 1), squares))
 
 
 def density(sums: Sums) -> Array:
     """The density of Φ(z) given x, on a product basis as in (13) of [CM]. It should be flat."""
-    count, totals = np.maximum(sums.shape[..., :1], 1), sums.shape[..., 1:]
+    basis = legvander(2 * scipy.special.ndtr(GRID) - 1, 4) * np.sqrt(2 * np.arange(5) + 1)
+    products = sums.histograms.reshape(2, 3, -1) @ basis
+    count, totals = np.maximum(products[..., :1], 1), products[..., 1:]
     error = np.hypot(np.sqrt(sums.data.stride / count), shape_tolerance(sums))
     return (totals / count / error).reshape(2, -1)
 
 
 def _normal(chance: Array) -> Array:
     """The standard normal value that is exceeded with this chance; 0 for more than a half."""
-    from scipy.special import ndtri
-
-    return -ndtri(np.clip(np.atleast_1d(chance), np.finfo(float).tiny, 0.5))
+    return -scipy.special.ndtri(np.clip(np.atleast_1d(chance), np.finfo(float).tiny, 0.5))

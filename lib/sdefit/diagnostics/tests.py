@@ -54,14 +54,14 @@ def _tests(sums: Sums, markov: Sums, options: FitOptions) -> dict[str, list[Meas
     short, long = statistics.density(sums)
     jumps, sizes = statistics.jump_clustering(sums.data), statistics.volatility_clustering(sums)
     tests = {
-        "measurement noise": [Measure("undoes\nthe last", -lags[:1], 1, fault.noise())],
+        "measurement noise": [Measure("lag 1,\nnegative", -lags[:1], 1, fault.noise())],
         "jumps": [
             Measure("steps beyond\n3, 4, 5 s.d.", statistics.tails(sums), 1, fault.tails()),
             Measure("clusters", jumps, 1, fault.jump_clustering()),
         ],
         "memory": [
-            Measure("carries\nit on", lags[:1], 1, fault.carrying_on()),
-            Measure("older\nsteps", lags[1:], 2, fault.older()),
+            Measure("lag 1,\npositive", lags[:1], 1, fault.positive_lag()),
+            Measure("lags\n2 to 20", lags[1:], 2, fault.longer_lags()),
             Measure("clusters", sizes, 1, fault.volatility_clustering()),
         ],
         "change over time": [
@@ -79,9 +79,10 @@ def _tests(sums: Sums, markov: Sums, options: FitOptions) -> dict[str, list[Meas
         ],
     }
     certain, on_line = np.array([np.inf]), not sums.data.periods[0]
+    may_end = fault.paths > 1 and not options.absorbed_at
     if on_line and (turn := wrapping_period(sums)) is not None:
         tests["jumps"].append(Measure("wraps", certain, 1, fault.wrapped(turn)))
-    elif on_line and not options.absorbed_at and (levels := final_levels(sums)):
+    elif on_line and may_end and (levels := final_levels(sums)):
         tests["transition density"].append(Measure("ends", certain, 1, fault.absorbed(levels)))
     elif fewest_crossings(markov.estimate) == 1:
         tests["change over time"].append(Measure("crossings", certain, 1, fault.one_crossing()))

@@ -23,7 +23,7 @@ def wrapping_period(sums: Sums) -> float | None:
     """If more steps cross the whole range than about half of it: the usual period, or else 0."""
     width = float(np.ptp(sums.estimate.model.margins[sums.k].knots))
     shares = (np.abs(steps.increments) / width for steps in _as_given(sums).chunks())
-    half, _, whole = np.sum([np.histogram(s, [0.3, 0.7, 0.85, 1.1])[0] for s in shares], axis=0)
+    half, _, whole = sum(np.histogram(s[s >= 0.3], [0.3, 0.7, 0.85, 1.1])[0] for s in shares)
     if whole < max(FEWEST, half):
         return None
     usual = (360, 2 * np.pi, 180, np.pi, 24, 1)  # eight points of the compass span 7/8 of a turn

@@ -6,6 +6,7 @@ from itertools import product
 from typing import Protocol
 
 import numpy as np
+import scipy
 from numpy.typing import ArrayLike
 
 from ..arguments import MAX_SIMULATED, Array, Function, Seed, positive, whole
@@ -125,8 +126,6 @@ class SampledTransition:
 
         Its mass is that of the paths that are not absorbed.
         """
-        from scipy.stats import gaussian_kde
-
         space, (low, high) = self._sampler.space, self._sampler.levels
         turns = [(-a.period, 0, a.period) if a.period else (0,) for a in space.axes[: space.moving]]
 
@@ -134,7 +133,7 @@ class SampledTransition:
             ends, total = ends[~np.isin(ends[:, 0], (low, high))], np.zeros(len(y))
             if len(ends) > 1:
                 width, mean = len(ends) ** (-1 / (space.moving + 4)), ends.mean(axis=0)  # Scott's
-                kernel = gaussian_kde((mean + (ends - mean) / np.hypot(1, width)).T, width)
+                kernel = scipy.stats.gaussian_kde((mean + (ends - mean) / np.hypot(1, width)).T, width)
                 near = np.nan_to_num(self._near(start, y))
                 total += sum(kernel((near + turn).T) for turn in product(*turns))
             total *= (low <= y[:, 0]) * (y[:, 0] <= high) * len(ends) / PATHS

@@ -158,7 +158,7 @@ def plot_report(bars: Mapping[str, Bars], found: Collection[str], failed: Collec
     axes = plt.subplots(2, 2, figsize=(7, 5.6), layout="constrained")[1]
     for ax, (title, names) in zip(axes.flat, panels.items()):
         _bars(ax, [statistic for name in names for statistic in bars[name]])
-        verdict = "off too" if set(names) & set(failed) else "ok"
+        verdict = "also fails" if set(names) & set(failed) else "ok"
         ax.set_title(f"{title}: {'FOUND' if set(names) & set(found) else verdict}")
     return axes
 

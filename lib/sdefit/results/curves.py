@@ -6,6 +6,7 @@ from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
+import scipy
 
 from ..arguments import Array
 from ..data.dataset import Source, extent
@@ -45,12 +46,10 @@ class AveragedFit(FittedFunction):
         return float(self.selection.weight @ self.selection.dimension)
 
     def _sum(self, x: Array, coefficients: Array) -> Array:
-        from scipy.interpolate import CubicSpline
-
         low, high = self.range
         slack = 1e-9 * (high - low)  # an end of the range stays inside after a change of units
         inside = (x >= low - slack) & (x <= high + slack)
-        return CubicSpline(self.knots, coefficients)(np.where(inside, x, np.nan))[()]
+        return scipy.interpolate.CubicSpline(self.knots, coefficients)(np.where(inside, x, np.nan))[()]
 
     def _scan(self) -> Array:
         return np.linspace(self.knots[:-1], self.knots[1:], 4, axis=1).ravel()

@@ -4,6 +4,7 @@ from dataclasses import replace
 from functools import partial
 
 import numpy as np
+import scipy
 
 from ..arguments import Array, positive
 from ..fit.memory import impulse_response
@@ -66,12 +67,10 @@ def _states_behind(
     The record has the mean m and the variance v, and its noise the variance τ². One that changes
     with the state counts in r by its mean, or a far value would be drawn all the way to m.
     """
-    from scipy.special import ndtri
-
     (mean, variance), noise = record.occupation.moments, record.noise_at(np.array(x))
     signal = max(1 - record.noise**2 / variance, 0.1)  # whatever the noise
     # Neighbouring draws have opposite errors of b; a shared start is uncorrelated with those.
-    z = np.repeat(ndtri((np.arange(count // 2) + 0.5) / (count // 2)), 2)
+    z = np.repeat(scipy.special.ndtri((np.arange(count // 2) + 0.5) / (count // 2)), 2)
     starts = x - (1 - signal) * (x - mean) + np.sqrt(signal) * noise * z / z.std()
     return np.clip(starts, support[0] + noise / 10, support[1] - noise / 10)  # clear of a boundary
 
@@ -92,25 +91,21 @@ def balanced_draws(model: SplineDiffusion, roots: Array) -> list[SplineDiffusion
     Each error of b comes with both signs beside one error of log σ², so the two are uncorrelated.
     The rate of jumps runs through the quantiles of its law; their sizes are those observed.
     """
-    from scipy.special import gammaincinv
-
     sigma = np.exp(model.log_variance / 2)
     of_b = sigma * _errors(roots[0] / sigma[:, None], PAIRS)
     of_g = np.repeat(_errors(roots[1], PAIRS // 2), 2, axis=0)
     n = max(len(model.jumps.sizes), 1)
-    factors = gammaincinv(n, (np.arange(PAIRS) + 0.5) / PAIRS)
+    factors = scipy.special.gammaincinv(n, (np.arange(PAIRS) + 0.5) / PAIRS)
     jumps = [replace(model.jumps, rate=model.jumps.rate * f / factors.mean()) for f in factors]
     return [model.perturbed(pair, jumps[k // 2]) for k, pair in enumerate(zip(of_b, of_g))]
 
 
 def _errors(root: Array, pairs: int) -> Array:
     """Rows e₁, −e₁, e₂, −e₂, …, whose covariance is RRᵀ in its first `pairs` components."""
-    from scipy.special import ndtri
-
     axes, sizes, _ = np.linalg.svd(root, full_matrices=False)
     components = (axes * sizes * np.sign(axes[-1] + (axes[-1] == 0))).T[:pairs]
     # The largest gets the quantiles of the normal law, and the rest are orthogonal to it.
     shocks = np.random.default_rng(0).standard_normal((pairs, len(components)))
-    shocks[:, 0] = ndtri(0.5 + (shocks[:, 0].argsort() + 0.5) / (2 * pairs))
+    shocks[:, 0] = scipy.special.ndtri(0.5 + (shocks[:, 0].argsort() + 0.5) / (2 * pairs))
     errors = np.sqrt(pairs) * np.linalg.qr(shocks)[0] @ components
     return np.stack([errors, -errors], axis=1).reshape(2 * pairs, -1)

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from itertools import combinations
 
 import numpy as np
+import scipy
 from numpy.typing import ArrayLike
 
 from ..arguments import Array, probability
@@ -38,9 +39,7 @@ class _Functions:
 
         A simultaneous band is widened by the largest error over 1,000 points, in 2,000 draws.
         """
-        from scipy.special import ndtri
-
-        multiplier, cover = ndtri((1 + probability("level", level)) / 2), self._field.cover
+        multiplier, cover = scipy.special.ndtri((1 + probability("level", level)) / 2), self._field.cover
         if simultaneous:
             nodes = cover.space.nodes[cover.is_near]
             design = cover.space.design(nodes[:: len(nodes) // 1000 + 1])

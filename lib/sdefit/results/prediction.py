@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+import scipy
 from numpy.typing import ArrayLike
 
 from ..arguments import Array
@@ -33,10 +34,8 @@ class Shape:
 
     @cached_property
     def _table(self) -> tuple[Array, Array]:
-        from scipy.interpolate import PchipInterpolator
-
         scores = np.linspace(SCORES[0], SCORES[-1], 2001)
-        return scores, np.sinh(PchipInterpolator(SCORES, np.arcsinh(self.quantiles))(scores))
+        return scores, np.sinh(scipy.interpolate.PchipInterpolator(SCORES, np.arcsinh(self.quantiles))(scores))
 
     def __call__(self, scores: Array) -> Array:
         return np.interp(scores, *self._table)
@@ -89,12 +88,10 @@ class Prediction:
 
     def quantile(self, q: ArrayLike) -> LikeData:
         """The quantile of each value. Several levels q make a last axis, or the columns."""
-        from scipy.special import ndtri
-
         levels = np.asarray(q, dtype=float)
         if levels.ndim > 1 or not np.all((levels > 0) & (levels < 1)):
             raise ValueError(f"q must be a level or a list of them between 0 and 1, not {q!r}.")
-        z = np.array([shape(ndtri(levels.ravel())) for shape in self._shapes])[:, None]
+        z = np.array([shape(scipy.special.ndtri(levels.ravel())) for shape in self._shapes])[:, None]
         values = np.clip(self._centre[..., None] + self._sd[..., None] * z, *self._support)
         return shaped_like(self._data, values if levels.ndim else values[..., 0], levels.tolist())
 
@@ -130,8 +127,6 @@ class Continuation:
         self.recent, self.drivers = history.difference(seen[:, 1:], seen[:, :-1]), seen[d:, -1]
 
     def __call__(self, starts: Array, rng: np.random.Generator) -> Array:
-        from scipy.special import ndtri
-
         past, (n, d), dt, record = self.past, starts.shape, self.t / self.count, self.fit.record
         x = np.vstack([starts.T - past._offset[:, -1:], np.repeat(self.drivers[:, None], n, 1)])
         h, (weight, decay) = past._factor[:, -1:], np.zeros((2, d, 1))
@@ -145,7 +140,7 @@ class Continuation:
         noise = self.last.noise.clip(0) * (self.count > 1)  # one step takes in its own
         for step in range(self.count):
             mean, _, root, _, _ = self.estimate.table(x, dt)
-            scores = ndtri((rng.permuted(np.indices((d, n))[1], axis=1) + 0.5) / n)
+            scores = scipy.special.ndtri((rng.permuted(np.indices((d, n))[1], axis=1) + 0.5) / n)
             sd = np.sqrt(np.sum(root**2, axis=1))
             scores = applied(root, scores) / sd
             z = np.array([shape(own) for shape, own in zip(past._shapes, scores)])
@@ -165,9 +160,7 @@ class Continuation:
 
     def section(self, x: float, t: float, paths: int = 20_000) -> Section:
         """On the line: the density through quantiles of the ends, at even normal scores."""
-        from scipy.special import ndtr
-
-        levels = ndtr(np.linspace(-3.8, 3.8, 153))
+        levels = scipy.special.ndtr(np.linspace(-3.8, 3.8, 153))
         knots = np.quantile(self(np.full((paths, 1), x), np.random.default_rng(0)), levels)
         knots += np.linspace(0, 1e-9 * np.ptp(knots), len(knots))
         return Section(knots, np.gradient(levels) / np.gradient(knots))

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+import scipy
 
 from ..arguments import Array, ReadOnly, outside
 from ..diagnostics.values import fewest_crossings
@@ -109,8 +110,6 @@ def _tails(estimate: Estimate) -> Array:
     Where under five are expected further out, arsinh of a quantile less that of the normal one goes
     on straight, or stays as it is in a short record.
     """
-    from scipy.special import ndtr
-
     data, z = estimate.data, estimate.residuals.sample.z
     if len(rows := data.skipped[:: max(round(estimate.model.counts.sum() / z.shape[1]), 1)]):
         x, dt = data.inputs(rows), data.age(rows + data.stride) - data.age(rows)
@@ -118,8 +117,8 @@ def _tails(estimate: Estimate) -> Array:
         increments = data.difference(data.inputs(rows + data.stride), x)
         z = np.hstack([z, (increments - means) * precisions])
     n = z.shape[1]
-    scores = SCORES[(ndtr(-np.abs(SCORES)) * n >= 5) | (np.abs(SCORES) <= 1)]
-    own = np.sort(z)[:, (ndtr(scores) * n).astype(int)]
+    scores = SCORES[(scipy.special.ndtr(-np.abs(SCORES)) * n >= 5) | (np.abs(SCORES) <= 1)]
+    own = np.sort(z)[:, (scipy.special.ndtr(scores) * n).astype(int)]
     known = np.arcsinh((n * own + 100 * scores) / (n + 100))
     excess, ends = known - np.arcsinh(scores), np.where(SCORES < 0, 0, -1)
     inside, slopes = SCORES.clip(scores[0], scores[-1]), np.diff(excess).clip(0)[:, ends] / 0.5

@@ -7,6 +7,7 @@ from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
+import scipy
 
 from ..arguments import Array, counted
 from ..fit.binning import Binned
@@ -161,14 +162,12 @@ class RecordSummary:
 
     def noise_at(self, x: Array) -> Array:
         """The size of the noise at these states, which in a system are rows."""
-        from scipy.interpolate import NearestNDInterpolator
-
         if self.by_state is None:
             return np.broadcast_to(self.noise, np.shape(x))
         states, sizes = self.by_state
         if states.ndim == 1:
             return np.interp(x, states, sizes)
-        return NearestNDInterpolator(states, sizes, rescale=True)(x)
+        return scipy.interpolate.NearestNDInterpolator(states, sizes, rescale=True)(x)
 
     def __str__(self) -> str:
         jumps = f"{counted(len(self.jumps.sizes), 'jump')}, {self.jumps.rate:.3g} per unit of time"
