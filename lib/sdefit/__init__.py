@@ -55,12 +55,11 @@ from .projection.stability import (
     transition_conditions,
 )
 from .published import fit_density, fit_quotient, least_squares
-from .results.curves import AveragedFit
+from .results.curves import AveragedFit, SystemCovariance, SystemFunction
+from .results.draws import Interval
 from .results.fitted import FittedDiffusion, FittedSystem
-from .results.functions import SystemCovariance, SystemFunction
-from .results.interval import Interval
 from .results.prediction import Prediction
-from .results.summary import Clustering, Memory
+from .results.result import Clustering, Memory
 from .transition.estimator import fit_transition
 from .transition.mixture import MixtureFit
 

@@ -13,9 +13,8 @@ from .projection.bases import Basis
 from .projection.regression import ProjectionFit, VectorFit
 from .projection.stability import Stability
 from .published import Dimension, published_curve, published_regression
-from .results.curves import AveragedFit, default_regression
+from .results.curves import AveragedFit, SystemFunction, default_regression
 from .results.fitted import FittedDiffusion, FittedSystem, fitted
-from .results.functions import SystemFunction
 from .results.result import FitResult
 from .results.storage import File, read
 

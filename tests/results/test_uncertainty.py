@@ -8,7 +8,8 @@ import pytest
 
 import sdefit as sf
 from sdefit.models.spline import SplineDiffusion
-from sdefit.results.forecast import balanced_draws, effective_time, forecast
+from sdefit.results.draws import balanced_draws
+from sdefit.results.forecast import effective_time, forecast
 
 DT, LEVELS = 0.04, np.array([0.05, 0.5, 0.95])
 

@@ -23,6 +23,28 @@ class Fault(NamedTuple):
     explains: tuple[str, ...] = ()
 
 
+ONE_CROSSING = Fault(
+    "the record passes from one level to another just once",
+    "b shows two stable states, where one that has shifted would fit as well",
+    "fit the parts before and after that passage separately",
+    EVERYTHING,
+)
+
+CHANGING_REVERSION = Fault(
+    "the rate of mean reversion rises or falls",
+    "b is an average, and may take that change for a curvature",
+    "fit early and late parts separately, or give the time as the `covariate`",
+    ("memory",),
+)
+
+COMMON_MOTION = Fault(
+    "the paths move together, as on a stage that shakes",
+    "σ includes their common motion, which the bands allow for",
+    "if that motion is no part of the system, subtract the mean increment at each time",
+    ("measurement noise", "memory", "jumps"),
+)
+
+
 class Faults:
     """The faults, with the figures of one coordinate.
 
@@ -72,14 +94,12 @@ class Faults:
         )
 
     def tails(self) -> Fault:
-        options, counts = self.options, zip(self.sums.large, LIMITS)
-        advice = self._logarithms() + self._direct()
+        counts = ", ".join(f"{n:.0f} beyond {k}" for n, k in zip(self.sums.large, LIMITS))
+        options, advice = self.options, self.density().advice
         if options.jumps is False or (options.jumps is None and not len(self.data.skipped)):
             advice = "fit with `jumps=True`"
         return Fault(
-            "too many large steps: "
-            + ", ".join(f"{n:.0f} beyond {k}" for n, k in counts)
-            + " standard deviations",
+            f"too many large steps: {counts} standard deviations",
             "σ comes out too high for ordinary steps, and forecasts too thin in the tails",
             advice if options.outliers else f"fit with `outliers=True`; or {advice}",
         )
@@ -108,30 +128,6 @@ class Faults:
             "only the steps that lead away are seen there, so b shows a false push",
             advice if self.sums.estimate.data.dimension == 1 else "trust b only far from there",
             EVERYTHING,
-        )
-
-    def one_crossing(self) -> Fault:
-        return Fault(
-            "the record passes from one level to another just once",
-            "b shows two stable states, where one that has shifted would fit as well",
-            "fit the parts before and after that passage separately",
-            EVERYTHING,
-        )
-
-    def reversion(self) -> Fault:
-        return Fault(
-            "the rate of mean reversion rises or falls",
-            "b is an average, and may take that change for a curvature",
-            "fit early and late parts separately, or give the time as the `covariate`",
-            ("memory",),
-        )
-
-    def together(self) -> Fault:
-        return Fault(
-            "the paths move together, as on a stage that shakes",
-            "σ includes their common motion, which the bands allow for",
-            "if that motion is no part of the system, subtract the mean increment at each time",
-            ("measurement noise", "memory", "jumps"),
         )
 
     def change(self, what: str, cut: int) -> Fault:
@@ -189,10 +185,13 @@ class Faults:
         )
 
     def density(self) -> Fault:
+        advice = "forecast with `sf.fit_transition(data, dt, t=dt)`, which assumes no diffusion"
+        if self.data.clock is not None or not self.is_line:
+            advice = "trust forecasts only over many steps, where the shape of one matters less"
         return Fault(
             "the steps do not have the law that b and σ imply",
             "simulations and forecasts from b and σ have the wrong shape",
-            self._logarithms() + self._direct(),
+            self._logarithms() + advice,
         )
 
     def _stride(self, least: int = 2) -> str:
@@ -226,13 +225,7 @@ class Faults:
     def _logarithms(self) -> str:
         """They help if the values are positive, vary fivefold, and σ is nearer to x than to √x."""
         (low, high), margin = self.data.ranges[0], self.sums.estimate.model.margins[self.sums.k]
-        helps = (
-            0 < 5 * low < high and vanishing_power(margin.knots, margin.rough_log_variance) > 0.7
-        )
+        power = vanishing_power(margin.knots, margin.rough_log_variance)
+        helps = 0 < 5 * low < high and power > 0.7 and not self.data.periods[0]
         code = ", `data = np.log(data)`" * self.is_line
-        return f"take logarithms{code}; or " * (helps and not self.data.periods[0])
-
-    def _direct(self) -> str:
-        if self.data.clock is not None or not self.is_line:
-            return "trust forecasts only over many steps, where the shape of one matters less"
-        return "forecast with `sf.fit_transition(data, dt, t=dt)`, which assumes no diffusion"
+        return f"take logarithms{code}; or " * helps

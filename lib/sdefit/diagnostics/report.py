@@ -1,8 +1,8 @@
-"""What the checks found, to print or to plot (chapter 12)."""
+"""The five checks: which statistic shows which fault, and the report on them (chapter 12)."""
 
 import re
 import textwrap
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -11,10 +11,14 @@ import scipy
 
 from ..arguments import Array
 from ..data.dataset import Dataset
+from ..fit.options import FitOptions
 from ..models.model import Model
 from ..models.system import SystemModel
-from .advice import Fault
+from . import statistics
+from .advice import CHANGING_REVERSION, COMMON_MOTION, ONE_CROSSING, Fault, Faults
 from .residuals import FittedSteps
+from .statistics import RECENT, Sums
+from .values import fewest_crossings, final_levels, wrapping_period
 
 LEVEL = 0.0125
 """A check fails below this p-value, so that the five together fail about one diffusion in 20."""
@@ -30,13 +34,10 @@ class Measure(NamedTuple):
     sides: int
     fault: Fault
 
-    def of(self, coordinate: str) -> "Measure":
-        evidence = f"in {coordinate}, {self.fault.evidence}"
-        return self._replace(fault=self.fault._replace(evidence=evidence))
-
     def p_value(self, among: int) -> float:
         """Bonferroni's bound, for one of so many measures."""
-        return min(float(scipy.special.ndtr(-self.largest)) * among * self.sides * len(self.values), 1.0)
+        chance = float(scipy.special.ndtr(-self.largest))
+        return min(chance * among * self.sides * len(self.values), 1.0)
 
     def limit(self, among: int) -> float:
         """The size of a value at which the p-value is `LEVEL`."""
@@ -152,3 +153,92 @@ class Report:
         if self.count < 500 * self.stride:
             lines.append("So few steps can show only a gross fault.")
         return "\n".join([*lines, *map(str, self.findings)])
+
+
+def check(model: Model | SystemModel, steps: FittedSteps) -> Report:
+    """The report on a fitted `model`: the same tests on each coordinate, given the past of all."""
+    estimate, data, every = steps.estimate, steps.estimate.data, _sums(steps)
+    # Memory and clustering would hide a season or a lasting change, so those are sought without.
+    plain = _sums(replace(steps, estimate=estimate.markov), 24) if estimate.markov else every
+    tests: dict[str, list[Measure]] = {}
+    for sums, markov, name in zip(every, plain, estimate.model.space.names or [""]):
+        for title, measures in _tests(sums, markov, steps.options).items():
+            for measure in measures:
+                evidence = f"in {name}, " * (len(every) > 1) + measure.fault.evidence
+                fault = measure.fault._replace(evidence=evidence)
+                tests.setdefault(title, []).append(measure._replace(fault=fault))
+    horizon, findings = RECENT * estimate.model.usual_step, _findings(tests)
+    if not sums.lags[0, 0]:
+        findings |= {n: Finding(n, 1.0, NOT_TESTED) for n in ("measurement noise", "memory")}
+    in_order = tuple(findings[name] for name in tests)
+    return Report(model, data, in_order, data.stride, horizon, sums.count, tests, steps)
+
+
+def _sums(steps: FittedSteps, blocks: int = 100) -> list[Sums]:
+    every = [Sums(steps.estimate, k, blocks) for k in range(steps.estimate.data.dimension)]
+    for used, residuals in steps:
+        for sums, own in zip(every, residuals):
+            sums.add(used, own)
+    return every
+
+
+def _tests(sums: Sums, markov: Sums, options: FitOptions) -> dict[str, list[Measure]]:
+    """The measures of each test, with the fault that each would show."""
+    fault, at = Faults(sums, options), statistics.cuts(markov)[1:]
+    first, later, sizes = np.split(statistics.autocorrelations(sums), [1, -1])
+    (sigma, b, trend), (peak, period) = statistics.changes(markov), statistics.season(markov)
+    paths = statistics.differences(sums if sums.data.lags else markov)
+    short, long = statistics.density(sums)
+    tests = {
+        "measurement noise": [Measure("lag 1,\nnegative", -first, 1, fault.noise())],
+        "jumps": [
+            Measure("steps beyond\n3, 4, 5 s.d.", statistics.tails(sums), 1, fault.tails()),
+            Measure("clusters", statistics.jump_clustering(sums.data), 1, fault.jump_clustering()),
+        ],
+        "memory": [
+            Measure("lag 1,\npositive", first, 1, fault.positive_lag()),
+            Measure("lags\n2 to 20", later, 2, fault.longer_lags()),
+            Measure("clusters", sizes, 1, fault.volatility_clustering()),
+        ],
+        "change over time": [
+            Measure("σ, by\ntime", sigma, 2, fault.change("volatility", at[abs(sigma).argmax()])),
+            Measure("b, by\ntime", b, 2, fault.change("drift", at[abs(b).argmax()])),
+            Measure("trend", trend, 2, fault.trend()),
+            Measure("slope", statistics.reversion(markov), 2, CHANGING_REVERSION),
+            Measure("season", peak, 1, fault.season(period)),
+            Measure("paths", paths, 1, fault.paths_differ(("drift", "volatility")[paths.argmax()])),
+            Measure("common", statistics.common_motion(markov), 1, COMMON_MOTION),
+        ],
+        "transition density": [
+            Measure("one step", short, 2, fault.density()),
+            Measure(f"{RECENT} steps", long, 2, fault.density()),
+        ],
+    }
+    certain, on_line = np.array([np.inf]), not sums.data.periods[0]
+    may_end = fault.paths > 1 and not options.absorbed_at
+    if on_line and (turn := wrapping_period(sums)) is not None:
+        tests["jumps"].append(Measure("wraps", certain, 1, fault.wrapped(turn)))
+    elif on_line and may_end and (levels := final_levels(sums)):
+        tests["transition density"].append(Measure("ends", certain, 1, fault.absorbed(levels)))
+    elif fewest_crossings(markov.estimate) == 1:
+        tests["change over time"].append(Measure("crossings", certain, 1, ONE_CROSSING))
+    return tests
+
+
+def _findings(tests: dict[str, list[Measure]]) -> dict[str, Finding]:
+    """One fault disturbs several tests, so it may explain weaker ones, and always the density."""
+    worst = {
+        name: max(own, key=lambda m: (m.largest > m.limit(len(own)), m.largest))
+        for name, own in tests.items()
+    }
+    strength = {name: measure.largest for name, measure in worst.items()}
+    if np.isfinite(strength["transition density"]):
+        strength["transition density"] = -np.inf
+    findings, explained = {}, set[str]()
+    for name in sorted(tests, key=lambda name: -strength[name]):
+        evidence, effect, advice, explains = worst[name].fault
+        p_value = min(measure.p_value(len(tests[name])) for measure in tests[name])
+        findings[name] = Finding(name, p_value, evidence, name in explained, effect, advice)
+        if findings[name].found:
+            explained.update(explains, ["transition density"])
+    return findings

@@ -118,19 +118,13 @@ def _mean_around(values: Array) -> Array:
 
 
 def autocorrelations(sums: Sums) -> Array:
-    """Of a residual with the one before, and with those at the lags 2, 3 to 6, and 7 to 20."""
-    return _standardised(np.add.reduceat(sums.lags, (0, 1, 2, 6), axis=1), sums.data.stride)
+    """Of a residual at the lags 1, 2, 3 to 6, and 7 to 20; and last, of its size with earlier ones.
 
-
-def volatility_clustering(sums: Sums) -> Array:
-    """Whether large steps follow large steps."""
-    return _standardised(sums.clusters[:, None], sums.data.stride)
-
-
-def _standardised(sums: Array, stride: int) -> Array:
-    """A sum of products over its error. Steps that overlap `stride` times say no more than one."""
-    count, total, squares = sums
-    return total / np.sqrt(np.where(count > 0, squares * (stride + count * TOLERANCE**2), 1))
+    Steps that overlap `stride` times say no more than one.
+    """
+    count, total, squares = np.c_[np.add.reduceat(sums.lags, (0, 1, 2, 6), axis=1), sums.clusters]
+    variance = squares * (sums.data.stride + count * TOLERANCE**2)
+    return total / np.sqrt(np.where(count > 0, variance, 1))
 
 
 def shape_tolerance(sums: Sums) -> float:
@@ -146,8 +140,8 @@ def tails(sums: Sums) -> Array:
     """The counts of large steps, against those of a diffusion with the jumps that were found."""
     chance = 2 * scipy.special.stdtr(LOCAL, -LIMITS / (1 + shape_tolerance(sums)))
     hidden = np.array([0.35, 0.15, 0.05])  # for each jump found, those too small to be told
-    expected = sums.count * chance + hidden * len(sums.data.skipped)
-    return _normal(scipy.special.gammainc(sums.large / sums.data.stride, expected / sums.data.stride))
+    expected = (sums.count * chance + hidden * len(sums.data.skipped)) / sums.data.stride
+    return _normal(scipy.special.gammainc(sums.large / sums.data.stride, expected))
 
 
 def jump_clustering(data: Dataset) -> Array:

@@ -23,7 +23,8 @@ def wrapping_period(sums: Sums) -> float | None:
     """If more steps cross the whole range than about half of it: the usual period, or else 0."""
     width = float(np.ptp(sums.estimate.model.margins[sums.k].knots))
     shares = (np.abs(steps.increments) / width for steps in _as_given(sums).chunks())
-    half, _, whole = sum(np.histogram(s[s >= 0.3], [0.3, 0.7, 0.85, 1.1])[0] for s in shares)
+    counts = [np.histogram(s[s >= 0.3], [0.3, 0.7, 0.85, 1.1])[0] for s in shares]
+    half, _, whole = np.sum(counts, axis=0)
     if whole < max(FEWEST, half):
         return None
     usual = (360, 2 * np.pi, 180, np.pi, 24, 1)  # eight points of the compass span 7/8 of a turn
@@ -57,12 +58,8 @@ def fewest_crossings(estimate: Estimate) -> int | None:
     x = estimate.residuals.sample.x[0]
     sides = (x[(x <= low) | (x >= high)] >= high for low, high in pairwise(wells))
     # A well counts if it holds a tenth of the record, since the far tails of b are unsure.
-    counts = [
-        np.count_nonzero(np.diff(own))
-        for own in sides
-        if min(own.sum(), np.sum(~own)) > len(x) / 10
-    ]
-    return int(min(counts)) if counts else None
+    held = [own for own in sides if min(own.sum(), np.sum(~own)) > len(x) / 10]
+    return min((int(np.count_nonzero(np.diff(own))) for own in held), default=None)
 
 
 def _roundest(value: float, room: float) -> float:

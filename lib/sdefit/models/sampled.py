@@ -10,6 +10,7 @@ import scipy
 from numpy.typing import ArrayLike
 
 from ..arguments import MAX_SIMULATED, Array, Function, Seed, positive, whole
+from ..progress import tracked
 from .base import reflect
 from .space import Space
 
@@ -56,7 +57,7 @@ class Sampler:
         """One later state for each row, with angles not wrapped."""
         ends = self._with_noise(starts.clip(*self.levels), rng)
         turn = (np.arange(len(starts)) + rng.integers(len(self.models))) % len(self.models)
-        for number in np.unique(turn):
+        for number in tracked(np.unique(turn), "models"):
             x = ends[turn == number]
             for row in self.drivers:
                 drivers, time = np.tile(row, (len(x), 1)), self.t / len(self.drivers)
@@ -112,8 +113,10 @@ class SampledTransition:
             for a in (starts, other)
         )
         result = np.full((len(starts), width), np.nan)
-        for start in np.unique(starts[np.isfinite(starts).all(axis=1)], axis=0):
-            own = np.all(starts == start, axis=1)
+        known = np.flatnonzero(np.isfinite(starts).all(axis=1))
+        distinct, kinds = np.unique(starts[known], axis=0, return_inverse=True)
+        for kind in tracked(range(len(distinct)), "starts"):
+            start, own = distinct[kind], known[kinds.ravel() == kind]
             result[own] = read(start, self._ends(start), other[own])
         return result, shape
 
@@ -133,7 +136,8 @@ class SampledTransition:
             ends, total = ends[~np.isin(ends[:, 0], (low, high))], np.zeros(len(y))
             if len(ends) > 1:
                 width, mean = len(ends) ** (-1 / (space.moving + 4)), ends.mean(axis=0)  # Scott's
-                kernel = scipy.stats.gaussian_kde((mean + (ends - mean) / np.hypot(1, width)).T, width)
+                shrunk = mean + (ends - mean) / np.hypot(1, width)
+                kernel = scipy.stats.gaussian_kde(shrunk.T, width)
                 near = np.nan_to_num(self._near(start, y))
                 total += sum(kernel((near + turn).T) for turn in product(*turns))
             total *= (low <= y[:, 0]) * (y[:, 0] <= high) * len(ends) / PATHS

@@ -15,7 +15,7 @@ from ..fit.options import FitOptions
 from ..fit.outliers import set_aside
 from ..fit.pipeline import estimate
 from ..models.known import CKLS
-from ..results.summary import RecordSummary
+from ..results.result import RecordSummary
 from .densities import METHODS, rough
 from .formula import Family, Formula, curves
 from .newton import maximise

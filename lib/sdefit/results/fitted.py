@@ -1,7 +1,7 @@
 """A whole diffusion fitted to data: its paths, its densities and its checks (chapters 10 to 15)."""
 
-import textwrap
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
@@ -11,35 +11,34 @@ from numpy.typing import ArrayLike
 
 from ..arguments import Array, Seed, positive, whole
 from ..data.shaping import LikeData, shaped_like
-from ..diagnostics.report import Report
+from ..diagnostics.report import Report, check
 from ..diagnostics.residuals import FittedSteps
-from ..diagnostics.tests import check
 from ..fit.smoother import smoothed
 from ..models.base import NoStationaryLaw
 from ..models.field import Field
+from ..models.landscape import spectral_gap, stationary_nodes
 from ..models.sampled import SampledTransition, Sampler
 from ..models.spline import SplineDiffusion
+from ..progress import progress
 from ..projection.curve import DRIFT, VOLATILITY_FROM_LOG_VARIANCE
 from ..projection.law import TransitionDensity
-from .curves import AveragedFit, curves_of
-from .forecast import PAIRS, balanced_draws, forecast, recorded_time
+from .curves import AveragedFit, SystemCovariance, SystemFunction, curve_of
+from .draws import MOST_DRAWS, PAIRS, Interval, balanced_draws, interval, random_draws
+from .forecast import forecast, recorded_time
 from .frozen import read_like, steps_to_check
-from .functions import SystemCovariance, SystemFunction
-from .interval import MOST_DRAWS, Interval, interval, random_draw
-from .prediction import MOST_STEPS, Continuation, Prediction
-from .printout import describe_line, evident, total_volatility
-from .result import FitResult
+from .prediction import LONGEST_CONTINUATION, Continuation, Prediction
+from .result import Clustering, FitResult, Memory, each, filled, mean_variance
 from .storage import File, write
-from .summary import Clustering, Memory
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 Plain = TypeVar("Plain", SplineDiffusion, Field)
+Size = TypeVar("Size", float, Array)
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class Fitted(Generic[Plain]):
+class Fitted(Generic[Plain, Size]):
     """What a fit allowed for, its uncertainty, its checks and its file, in any dimension."""
 
     _fit: FitResult
@@ -49,6 +48,19 @@ class Fitted(Generic[Plain]):
     def extended(self) -> Plain:
         """The same model as plain arrays, without the data, with b and σ defined everywhere."""
         return self._fit.model  # type: ignore[return-value]
+
+    @property
+    def noise(self) -> Size:
+        """The standard deviation of the error in each coordinate, rounding included; 0 for none.
+
+        If it changes with the state, this is its root mean square, and `noise_at` has the rest.
+        """
+        return self._fit.record.noise
+
+    @property
+    def exposure(self) -> Size:
+        """The share of a step over which each coordinate is averaged; 0 for snapshots."""
+        return self._fit.record.exposure
 
     @property
     def outliers(self) -> list[Hashable]:
@@ -81,7 +93,8 @@ class Fitted(Generic[Plain]):
         fitted model for true, and do not undo averaging.
         """
         estimate = self._own_steps().unchanged()
-        mean, sd = smoothed(estimate, self._fit.record.gains)
+        with progress("smooth"):
+            mean, sd = smoothed(estimate, self._fit.record.gains)
         return shaped_like(data := estimate.record or estimate.data, mean), shaped_like(data, sd)
 
     def predict(self, data: Any, dt: float | None = None, **reading: Any) -> Prediction:
@@ -92,17 +105,18 @@ class Fitted(Generic[Plain]):
         `fit_diffusion`, and `dt` is the fit's own unless given. With a season, `at` is the time
         from the fit's first value to theirs. No value is set aside, since that needs later ones.
         """
-        return Prediction(
-            self._fit, read_like(self._fit, data, dt, refuse_sentinels=True, **reading)
-        )
+        with progress("predict"):
+            data = read_like(self._fit, data, dt, refuse_sentinels=True, **reading)
+            return Prediction(self._fit, data)
 
     def _continuation(self, t: float, history: Any, **reading: Any) -> Any:
         """What carries on the history; None if there is none, or if it hardly matters."""
         record, t = self._fit.record, positive("t, the time from x to y,", t)
-        if history is None or record.absorbed_at or t > MOST_STEPS * record.step:
+        if history is None or record.absorbed_at or t > LONGEST_CONTINUATION * record.step:
             return None
-        past = read_like(self._fit, history, refuse_sentinels=True, **reading)
-        return Continuation(self._fit, past, t)
+        with progress("forecast"):
+            past = read_like(self._fit, history, refuse_sentinels=True, **reading)
+            return Continuation(self._fit, past, t)
 
     def _own_steps(self) -> FittedSteps:
         if self.steps is None:
@@ -118,8 +132,7 @@ class Fitted(Generic[Plain]):
         b and log σ² are independent and normal, with their posterior covariances. The rate of jumps
         has a gamma law, and their sizes are resampled.
         """
-        generator = np.random.default_rng(rng)
-        return [random_draw(self._fit, generator) for _ in range(whole("n", n, MOST_DRAWS))]
+        return list(random_draws(self._fit, whole("n", n, MOST_DRAWS), rng))
 
     def interval(
         self,
@@ -158,13 +171,20 @@ class Fitted(Generic[Plain]):
         diffusion in 20 (chapter 12). Given other `data`, as for `predict`, it judges the same model
         on those.
         """
-        other = None if data is None else read_like(self._fit, data, dt, **reading)
-        steps = steps_to_check(self._fit, other) if other else self._own_steps()
-        return check(self, steps)  # type: ignore[arg-type]
+        with progress("check"):
+            other = None if data is None else read_like(self._fit, data, dt, **reading)
+            steps = steps_to_check(self._fit, other) if other else self._own_steps()
+            return check(self, steps)  # type: ignore[arg-type]
+
+    def _total_volatility(self) -> Iterator[str]:
+        if np.any(share := self.extended.jumps.share):
+            totals = np.sqrt(mean_variance(self.extended, self._fit.record) / (1 - share))
+            part, sizes = each(share, ".0%"), each(totals, ".3g")
+            yield f"Jumps give {part} of the variance. With them, the total volatility is {sizes}."
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class FittedDiffusion(Fitted[SplineDiffusion], SplineDiffusion):
+class FittedDiffusion(Fitted[SplineDiffusion, float], SplineDiffusion):
     """The diffusion with the fitted b and σ (chapters 10, 14).
 
     `drift` and `volatility` are NaN beyond the observed range, `drift.range`. Paths and densities
@@ -179,32 +199,19 @@ class FittedDiffusion(Fitted[SplineDiffusion], SplineDiffusion):
     """
 
     @cached_property
-    def coefficients(self) -> tuple[AveragedFit, ...]:
-        """The fitted drift and volatility."""
-        return curves_of(self._fit, self.knots, self.b, self.log_variance)
-
-    @property
     def drift(self) -> AveragedFit:
         """b, with its `band` and `plot`."""
-        return self.coefficients[0]
+        return curve_of(self._fit, self.knots, self.b, DRIFT)
 
-    @property
+    @cached_property
     def volatility(self) -> AveragedFit:
         """σ, with its `band` and `plot`."""
-        return self.coefficients[1]
+        return curve_of(self._fit, self.knots, self.log_variance, VOLATILITY_FROM_LOG_VARIANCE)
 
     @property
-    def noise(self) -> float:
-        """The standard deviation of the error in a value, rounding included; 0 for none.
-
-        If it changes with the state, this is its root mean square, and `noise_at` has the rest.
-        """
-        return float(self._fit.record.noise)
-
-    @property
-    def exposure(self) -> float:
-        """The share of a step over which each value is averaged; 0 for snapshots."""
-        return float(self._fit.record.exposure)
+    def coefficients(self) -> tuple[AveragedFit, AveragedFit]:
+        """The fitted drift and volatility."""
+        return self.drift, self.volatility
 
     def noise_at(self, x: ArrayLike) -> Array:
         """The standard deviation of the error in a value near x (chapter 13)."""
@@ -223,9 +230,8 @@ class FittedDiffusion(Fitted[SplineDiffusion], SplineDiffusion):
         takes (chapter 18).
         """
         if paths := self._continuation(t, history, **reading):
-            return replace(
-                self.transition(t), section=paths.section, origin="a forecast from a history"
-            )
+            origin = "a forecast from a history"
+            return replace(self.transition(t), section=paths.section, origin=origin)
         draws = balanced_draws(self.extended, self._fit.posterior_roots)
         return forecast(draws, self._fit.record, t)
 
@@ -267,11 +273,36 @@ class FittedDiffusion(Fitted[SplineDiffusion], SplineDiffusion):
         return plot_landscape(axes, self.plot, self.fixed_points(), observed, law)
 
     def __repr__(self) -> str:
-        return describe_line(self._fit, self.extended, self.drift, self.volatility)
+        notes = list(self._total_volatility())
+        with suppress(NoStationaryLaw):
+            notes += self._long_run()
+        curves = self.drift.summary, self.volatility.summary
+        return "\n".join([*curves, *map(filled, notes), str(self._fit.record)])
+
+    def _long_run(self) -> Iterator[str]:
+        """No more than the data show. The interval is by the delta method, for the logarithm."""
+        fit, model, drift = self._fit, self.extended, self.drift
+        if not (stable := [state for state, attracts in drift._evident_zeros if attracts]):
+            return
+        nodes = stationary_nodes(model._dynamics, *model._stationary_law)
+        draws = balanced_draws(model, fit.posterior_roots)
+        gaps = [spectral_gap(draw._dynamics.diffusion_approximation(), nodes) for draw in draws]
+        time, factor = model.relaxation_time(), np.exp(1.96 * np.std(gaps) / np.mean(gaps))
+        yield f"Relaxation time {time:.3g} (95%: {time / factor:.3g} to {time * factor:.3g})."
+        if fit.record.memory.time > time / 3:
+            yield "The memory lasts about as long, so no diffusion holds: b and σ are only rough."
+        if len(stable) > 1 and fit.crossings is not None and fit.crossings < 2:
+            count = ("no", "one")[fit.crossings]
+            yield f"Two stable states rest on {count} crossing, so they may be a change over time."
+        x = np.unique(drift._scan())
+        rises = np.diff(model.stationary_density(x), prepend=0, append=0) > 0
+        modes, spread = x[rises[:-1] & ~rises[1:]], np.sqrt(fit.record.occupation.moments[1])
+        if len(modes) != len(stable) or np.abs(modes - stable).max() > spread / 5:
+            yield f"The stationary density peaks at {', '.join(map(drift._written, modes))}."
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class FittedSystem(Fitted[Field], Field):
+class FittedSystem(Fitted[Field, Array], Field):
     """A fitted diffusion with several coordinates, an angle, a season or a covariate (chapter 15).
 
     `drift`, `volatility` and `covariance` are NaN far from any data. Paths go on there: σ stays as
@@ -300,16 +331,6 @@ class FittedSystem(Fitted[Field], Field):
         """σσᵀ, with its `band`."""
         return SystemCovariance(self._fit, self.extended, slice(self.dimension, None))
 
-    @property
-    def noise(self) -> Array:
-        """As `FittedDiffusion.noise`, for each coordinate."""
-        return np.asarray(self._fit.record.noise)[()]
-
-    @property
-    def exposure(self) -> Array:
-        """The share of a step over which each coordinate is averaged; 0 for snapshots."""
-        return np.asarray(self._fit.record.exposure)[()]
-
     def noise_at(self, x: ArrayLike) -> Array:
         """The standard deviation of the error in each coordinate, near the states x."""
         states, shape = self.space.states(x)
@@ -333,7 +354,7 @@ class FittedSystem(Fitted[Field], Field):
         """
         if paths := self._continuation(t, history, covariate=covariate, at=at, **reading):
             return SampledTransition(paths)
-        record, t = self._fit.record, positive("t, the time from x to y,", t)
+        record = self._fit.record
         times = [recorded_time(t, record, k) for k in range(self.dimension)]
         at, share = self._fit.span if at is None else at, np.sqrt(np.divide(times, t))
         return SampledTransition(Sampler(self._balanced, t, at, covariate, record.noise_at, share))
@@ -361,18 +382,18 @@ class FittedSystem(Fitted[Field], Field):
         return np.concatenate([pairs.x[::every] for pairs in self.steps.estimate.data.increments()])
 
     def __repr__(self) -> str:
-        lines = [*repr(self.drift).splitlines(), *repr(self.volatility).splitlines()]
+        fit, d = self._fit, self.dimension
+        lines = f"{self.drift}\n{self.volatility}".splitlines()
         if not self.space.driver_names:
-            points = "; ".join(
-                repr(point)[1:-1] for point in evident(self.fixed_points(), self._fit)
-            )
+            # In 19 of 20 fits to d random walks, a fixed point is slower than about 7(d + 1)/T.
+            least = 7 * (d + 1) / (fit.count * fit.record.step)
+            evident = [p for p in self.fixed_points() if np.abs(p.eigenvalues).min() > least]
+            points = "; ".join(repr(point)[1:-1] for point in evident)
             lines.append(f"Fixed points: {points or 'none that the data show'}.")
-        lines += total_volatility(self._fit)
-        state = "" if self._fit.converged else " (NOT CONVERGED)"
-        title = f"System of {', '.join(self.names[: self.dimension])}"
-        wrapper = textwrap.TextWrapper(76, initial_indent="  ", subsequent_indent="    ")
-        body = "\n".join(map(wrapper.fill, lines))
-        return f"{title}, from {self._fit.count:,} pairs{state}:\n{body}\n{self._fit.record}"
+        state = "" if fit.converged else " (NOT CONVERGED)"
+        title = f"System of {', '.join(self.names[:d])}, from {fit.count:,} pairs{state}:"
+        body = (filled(line, "  ") for line in [*lines, *self._total_volatility()])
+        return "\n".join([title, *body, str(fit.record)])
 
 
 def fitted(fit: FitResult, steps: FittedSteps | None = None) -> FittedDiffusion | FittedSystem:
@@ -384,4 +405,4 @@ def _structured(inputs: dict[str, Array], bands: dict[str, Any]) -> Array:
     """One array with a named field for each input, and for each estimate and its two limits."""
     names = [*inputs, *(name + end for name in bands for end in ("", "_low", "_high"))]
     columns = [*inputs.values(), *(column for band in bands.values() for column in band)]
-    return np.array(list(zip(*columns)), [(name, float) for name in names])
+    return np.array(columns, float).T.ravel().view([(name, float) for name in names])

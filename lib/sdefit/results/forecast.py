@@ -6,25 +6,20 @@ from functools import partial
 import numpy as np
 import scipy
 
-from ..arguments import Array, positive
+from ..arguments import Array
 from ..fit.memory import impulse_response
 from ..models.forward import FINE_CELLS, Law
 from ..models.grids import bounds
 from ..models.implied import ModelTransition
 from ..models.spline import SplineDiffusion
 from ..projection.law import Section
-from .summary import RecordSummary
-
-PAIRS = 12
-"""A forecast mixes twice so many models, which hold this many principal components of b's error."""
+from .result import RecordSummary
 
 
 def forecast(draws: list[SplineDiffusion], record: RecordSummary, t: float) -> ModelTransition:
     """The mean of the draws' laws, from one recorded value to another."""
-    t, one = positive("t, the time from x to y,", t), draws[0]
-    section = partial(_mixture, draws, record)
     origin = "a forecast, with the uncertainty of the fit"
-    return replace(one.transition(t), section=section, origin=origin)
+    return replace(draws[0].transition(t), section=partial(_mixture, draws, record), origin=origin)
 
 
 def effective_time(t: float, window: float) -> float:
@@ -83,29 +78,3 @@ def _with_noise(
     shifts, weights = noise * z, np.exp(-(z**2) / 2)
     wider = np.unique(np.clip(nodes + np.linspace(shifts[0], shifts[-1], len(nodes)), *support))
     return wider, weights @ [Law(nodes + s, mass).on(wider) for s in shifts] / weights.sum()
-
-
-def balanced_draws(model: SplineDiffusion, roots: Array) -> list[SplineDiffusion]:
-    """A fixed few draws, whose mean and leading covariances are exactly those of many.
-
-    Each error of b comes with both signs beside one error of log σ², so the two are uncorrelated.
-    The rate of jumps runs through the quantiles of its law; their sizes are those observed.
-    """
-    sigma = np.exp(model.log_variance / 2)
-    of_b = sigma * _errors(roots[0] / sigma[:, None], PAIRS)
-    of_g = np.repeat(_errors(roots[1], PAIRS // 2), 2, axis=0)
-    n = max(len(model.jumps.sizes), 1)
-    factors = scipy.special.gammaincinv(n, (np.arange(PAIRS) + 0.5) / PAIRS)
-    jumps = [replace(model.jumps, rate=model.jumps.rate * f / factors.mean()) for f in factors]
-    return [model.perturbed(pair, jumps[k // 2]) for k, pair in enumerate(zip(of_b, of_g))]
-
-
-def _errors(root: Array, pairs: int) -> Array:
-    """Rows e₁, −e₁, e₂, −e₂, …, whose covariance is RRᵀ in its first `pairs` components."""
-    axes, sizes, _ = np.linalg.svd(root, full_matrices=False)
-    components = (axes * sizes * np.sign(axes[-1] + (axes[-1] == 0))).T[:pairs]
-    # The largest gets the quantiles of the normal law, and the rest are orthogonal to it.
-    shocks = np.random.default_rng(0).standard_normal((pairs, len(components)))
-    shocks[:, 0] = scipy.special.ndtri(0.5 + (shocks[:, 0].argsort() + 0.5) / (2 * pairs))
-    errors = np.sqrt(pairs) * np.linalg.qr(shocks)[0] @ components
-    return np.stack([errors, -errors], axis=1).reshape(2 * pairs, -1)

@@ -73,8 +73,7 @@ def steps_to_check(fit: FitResult, data: Dataset) -> FittedSteps:
 def frozen(fit: FitResult, data: Dataset, reach: float = 0.0) -> Estimate:
     """With the b and σ of one step, which are those of the model over the gains of memory.
 
-    On the line it covers the data, and `reach` times their range beyond. A drift whose shape the
-    data do not show is taken as constant, or a forecast would carry that shape far beyond them.
+    On the line it covers the data, and `reach` times their range beyond.
     """
     model, record, d, margins = fit.model, fit.record, data.dimension, []
     widths = model.space.widths if isinstance(model, Field) else [np.ptp(model.knots)]
@@ -90,9 +89,8 @@ def frozen(fit: FitResult, data: Dataset, reach: float = 0.0) -> Estimate:
         knots, gaps = _widened(model, *data.ranges[0], reach), np.diff(model.knots)
         bins = Bins(knots[0], knots[-1], model.knots[np.argmin(gaps)], len(gaps) * gaps.min())
         own = LineModel(data, [Binned(margins[0].cells, knots, bins)], [record.tick + 0 * knots])
-        theta = np.array([model.drift(knots), 2 * np.log(model.volatility(knots))])
+        theta = np.array([_evident_drift(fit, model, knots), 2 * np.log(model.volatility(knots))])
         constant, states = np.ones(len(knots)), knots
-        theta[0] = theta[0] if _slopes(fit, model.b) else _mean_drift(fit, model)
     theta[:d] /= record.gains[:, None]
     theta[d : 2 * d] -= 2 * np.outer(np.log(record.gains), constant)
     noise = np.reshape(record.noise_at(states), (-1, d)).T ** 2
@@ -103,26 +101,24 @@ def frozen(fit: FitResult, data: Dataset, reach: float = 0.0) -> Estimate:
     return Estimate(data, own, found, observation, clustering=record.garch)
 
 
-def _slopes(fit: FitResult, b: Array) -> bool:
-    """Whether b has both signs, or varies by 3 standard errors. A random walk's seems to revert."""
-    errors = np.linalg.norm(fit.posterior_roots[0], axis=1)
-    has_both = min((t := b / errors).max(), -t.min()) > EVIDENT
-    return bool(has_both or np.max(b - 1.5 * errors) > np.min(b + 1.5 * errors))
+def _evident_drift(fit: FitResult, model: SplineDiffusion, knots: Array) -> Array:
+    """b, if it has both signs or varies by 3 standard errors; else its mean.
 
-
-def _mean_drift(fit: FitResult, model: SplineDiffusion) -> float:
-    edges, shares = fit.record.occupation
-    return np.average(model.drift(x := middles(edges)), weights=shares / model.volatility(x) ** 2)
+    A random walk's drift seems to revert, and a forecast would carry that far beyond the data.
+    """
+    b, errors = model.b, np.linalg.norm(fit.posterior_roots[0], axis=1)
+    has_both_signs = min(np.max(b / errors), np.max(-b / errors)) > EVIDENT
+    if has_both_signs or np.max(b - 1.5 * errors) > np.min(b + 1.5 * errors):
+        return model.drift(knots)
+    x, shares = middles(fit.record.occupation.edges), fit.record.occupation.shares
+    return np.full(len(knots), np.average(model.drift(x), 0, shares / model.volatility(x) ** 2))
 
 
 def _widened(model: SplineDiffusion, low: float, high: float, reach: float) -> Array:
     """The knots, and ever wider ones beyond them, which stop short of where σ vanishes."""
     knots, margin = model.knots, reach * max(np.ptp(model.knots), high - low)
-    for edge, gap, end in [
-        (knots[0], -np.diff(knots)[0], low),
-        (knots[-1], np.diff(knots)[-1], high),
-    ]:
-        distance = (end - edge) * np.sign(gap) + margin
-        count = np.ceil(np.log1p(max(distance, 0) / abs(gap) / 3) / np.log(4 / 3))
-        knots = np.union1d(knots, edge + 3 * gap * ((4 / 3) ** np.arange(1, count + 1) - 1))
+    while knots[0] > low - margin:
+        knots = np.append(knots[0] - 4 / 3 * (knots[1] - knots[0]), knots)
+    while knots[-1] < high + margin:
+        knots = np.append(knots, knots[-1] + 4 / 3 * (knots[-1] - knots[-2]))
     return knots[model.volatility(knots) > 0]

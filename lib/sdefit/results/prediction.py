@@ -4,9 +4,6 @@ The filter gives the mean and the standard deviation of each value, given those 
 is that of the standardised residuals, which is known as filtered historical simulation.
 """
 
-from dataclasses import dataclass
-from functools import cached_property
-
 import numpy as np
 import scipy
 from numpy.typing import ArrayLike
@@ -18,32 +15,30 @@ from ..fit.clustering import LARGEST_SQUARE
 from ..fit.filter import applied, factors, initial_law, run_filter
 from ..models.base import reflect
 from ..models.grids import middles
+from ..progress import tracked
 from ..projection.law import Section
 from .frozen import frozen
 from .result import SCORES, FitResult
 
-MOST_STEPS = 1000
+LONGEST_CONTINUATION = 1000
 """A forecast from a history is simulated for up to so many steps. By then that is forgotten."""
 
 
-@dataclass(frozen=True, eq=False)
 class Shape:
     """The law of a standardised residual z, as an increasing function of its normal score."""
 
-    quantiles: Array
-
-    @cached_property
-    def _table(self) -> tuple[Array, Array]:
-        scores = np.linspace(SCORES[0], SCORES[-1], 2001)
-        return scores, np.sinh(scipy.interpolate.PchipInterpolator(SCORES, np.arcsinh(self.quantiles))(scores))
+    def __init__(self, quantiles: Array) -> None:
+        self.mean = np.average(quantiles, weights=np.exp(-(SCORES**2) / 2))
+        self.scores = np.linspace(SCORES[0], SCORES[-1], 2001)
+        curve = scipy.interpolate.PchipInterpolator(SCORES, np.arcsinh(quantiles))
+        self.z = np.sinh(curve(self.scores))
 
     def __call__(self, scores: Array) -> Array:
-        return np.interp(scores, *self._table)
+        return np.interp(scores, self.scores, self.z)
 
     def log_density(self, z: Array) -> Array:
-        scores, values = self._table
-        slope = np.interp(z, middles(values), np.diff(scores) / np.diff(values))
-        return np.log(slope / np.sqrt(2 * np.pi)) - np.interp(z, values, scores) ** 2 / 2
+        slope = np.interp(z, middles(self.z), np.diff(self.scores) / np.diff(self.z))
+        return np.log(slope / np.sqrt(2 * np.pi)) - np.interp(z, self.z, self.scores) ** 2 / 2
 
 
 class Prediction:
@@ -74,24 +69,20 @@ class Prediction:
         is_absorbed = np.roll(np.isin(data.columns[0], fit.record.absorbed_at), 1)
         self._miss[:, is_absorbed] *= 0
         self._sd[:, is_absorbed] *= 0
-
-    @cached_property
-    def _centre(self) -> Array:
-        return self._data.inputs(slice(self._data.size))[: self._data.dimension] - self._miss
+        self._centre = data.inputs(slice(data.size))[: data.dimension] - self._miss
 
     @property
     def mean(self) -> LikeData:
         """The expected value."""
-        weights = np.exp(-(SCORES**2) / 2)
-        means = [np.average(shape.quantiles, weights=weights) for shape in self._shapes]
-        return shaped_like(self._data, self._centre + self._sd * np.c_[means])
+        means = [[shape.mean] for shape in self._shapes]
+        return shaped_like(self._data, self._centre + self._sd * means)
 
     def quantile(self, q: ArrayLike) -> LikeData:
         """The quantile of each value. Several levels q make a last axis, or the columns."""
         levels = np.asarray(q, dtype=float)
         if levels.ndim > 1 or not np.all((levels > 0) & (levels < 1)):
             raise ValueError(f"q must be a level or a list of them between 0 and 1, not {q!r}.")
-        z = np.array([shape(scipy.special.ndtri(levels.ravel())) for shape in self._shapes])[:, None]
+        z = np.array([[shape(scipy.special.ndtri(levels.ravel()))] for shape in self._shapes])
         values = np.clip(self._centre[..., None] + self._sd[..., None] * z, *self._support)
         return shaped_like(self._data, values if levels.ndim else values[..., 0], levels.tolist())
 
@@ -129,8 +120,7 @@ class Continuation:
     def __call__(self, starts: Array, rng: np.random.Generator) -> Array:
         past, (n, d), dt, record = self.past, starts.shape, self.t / self.count, self.fit.record
         x = np.vstack([starts.T - past._offset[:, -1:], np.repeat(self.drivers[:, None], n, 1)])
-        h, (weight, decay) = past._factor[:, -1:], np.zeros((2, d, 1))
-        weight, decay = (weight, decay) if record.garch is None else record.garch.T[..., None]
+        h, (_, alpha, beta) = past._factor[:, -1:], np.reshape(record.clustering, (3, d, 1))
         order = max(map(len, record.lags), default=0)
         lags = np.reshape([np.pad(own, (0, order - len(own))) for own in record.lags], (d, order))
         recent = list(np.pad(self.recent, [(0, 0), (order, 0)]).T[: -order - 1 : -1, :, None])
@@ -138,22 +128,18 @@ class Continuation:
         terms = [s.weight @ s.dimension for s in self.fit.selections[:d]]
         error = np.sqrt(np.c_[terms] / self.fit.count) * rng.standard_normal((d, n))
         noise = self.last.noise.clip(0) * (self.count > 1)  # one step takes in its own
-        for step in range(self.count):
+        strata = np.tile(scipy.special.ndtri((np.arange(n) + 0.5) / n), (d, 1))
+        for step in tracked(range(self.count), "steps"):
             mean, _, root, _, _ = self.estimate.table(x, dt)
-            scores = scipy.special.ndtri((rng.permuted(np.indices((d, n))[1], axis=1) + 0.5) / n)
             sd = np.sqrt(np.sum(root**2, axis=1))
-            scores = applied(root, scores) / sd
+            scores = applied(root, rng.permuted(strata, axis=1)) / sd
             z = np.array([shape(own) for shape, own in zip(past._shapes, scores)])
             if step == 0:  # the start is uncertain too, as the filter has it
                 sd = sd * np.sqrt((past._sd[:, -1:] ** 2 / h - noise) / self.last.variance)
             increment = mean + sd * (np.sqrt(h) * z + error * (step > 0))
             increment += sum(own[:, None] * before for own, before in zip(lags.T, recent))
             recent = [increment, *recent][:order]
-            h = (
-                1
-                + decay * (h - 1)
-                + weight * (1 - decay) * ((h * z * z).clip(0, LARGEST_SQUARE) - 1)
-            )
+            h = 1 + beta * (h - 1) + alpha * (np.minimum(h * z * z, LARGEST_SQUARE) - 1)
             x[:d] = reflect(*past._support, x[:d] + increment)
             x[d:] += self.space.clock[d:, None] * dt
         return reflect(*past._support, x[:d] + np.sqrt(noise) * rng.standard_normal((d, n))).T

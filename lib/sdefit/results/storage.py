@@ -53,7 +53,6 @@ import os
 import shutil
 import uuid
 import warnings
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import IO, Any
@@ -69,16 +68,14 @@ from ..models.base import Jumps
 from ..models.field import Cover, Field
 from ..models.space import Axis, Space
 from ..projection.selection import Selection
-from .result import SCORES, FitResult, completed, splines
-from .summary import Occupation, RecordSummary
+from .result import SCORES, FitResult, Occupation, RecordSummary, completed, one_or_each, splines
 
 VERSION = 1
 CURVES = ("drift", "log_variance")
 OF_CURVE = ("values", "covariance_root", "posterior_root")
 OF_SYSTEM = ("roots", "posterior_roots", "dependence")
 OF_COORDINATE = ("name", "noise", "tick", "absorbed_at")
-OF_RECORD = ("reading", "step", "exposure", "stride")
-FOR_OTHER_DATA = ("dt", "first", "left_out", "lags", "gains", "garch")
+OF_RECORD = ("reading", "step", "exposure", "stride", "dt", "first", "left_out", "gains", "garch")
 CALENDAR: dict[str, Any] = {"datetime": datetime.datetime, "date": datetime.date}
 
 BOUNDS = {"exposure": (0, 1 + 1e-9), "signs": (-1, 1)} | dict.fromkeys(
@@ -103,10 +100,10 @@ def write(file: File, fit: FitResult) -> None:
         "jump_rate": jumps.rate,
         "outliers": _encode(record.outliers),
         "missing": _encode(tuple(record.missing[1]())),
-        **{key: getattr(record, key) for key in FOR_OTHER_DATA},
+        "lags": record.lags,
     }
-    arrays: dict[str, Any] = {"jumps/sizes": jumps.sizes, "jumps/starts": jumps.starts}
-    arrays["tails"] = fit.tails
+    arrays: dict[str, Any] = {"tails": fit.tails}
+    arrays |= {"jumps/sizes": jumps.sizes, "jumps/starts": jumps.starts}
     arrays |= zip(["histogram/edges", "histogram/shares"], record.occupation)
     arrays |= zip(["noise/states", "noise/sizes"], record.by_state or ())
     if isinstance(model, Field):
@@ -151,64 +148,40 @@ def _replace_whole(file: Path, arrays: dict[str, Any]) -> None:
 
 def read(file: File) -> FitResult:
     content = Path(file).read_bytes() if isinstance(file, str | os.PathLike) else file.read()
-    with io.BytesIO(content) as stream:
-        try:
-            with np.lib.npyio.NpzFile(stream, allow_pickle=False) as stored:
-                header = json.loads(str(stored["header"]))
-                if header["format"] != "sdefit":
-                    raise ValueError(f"its format is {header['format']!r}")
-                if header["version"] <= VERSION:
-                    return _unpack(header, stored)
-        except Exception as error:  # zip, zlib, JSON and NumPy each have errors of their own
-            raise ValueError(
-                f"{file} is damaged, or is not a fit that sdefit saved ({error}). Load a file made "
-                "by model.save(...), or fit the data again."
-            ) from error
+    try:
+        with np.lib.npyio.NpzFile(io.BytesIO(content), allow_pickle=False) as stored:
+            header = json.loads(str(stored["header"]))
+            if header["format"] != "sdefit":
+                raise ValueError(f"its format is {header['format']!r}")
+            if header["version"] <= VERSION:
+                (coordinate,) = header["coordinates"]
+                return _unpack(header | coordinate, stored)
+    except Exception as error:  # zip, zlib, JSON and NumPy each have errors of their own
+        raise ValueError(
+            f"{file} is damaged, or is not a fit that sdefit saved ({error}). Load a file made "
+            "by model.save(...), or fit the data again."
+        ) from error
     raise ValueError(
         f"{file} has format version {header['version']}, and this sdefit reads up to {VERSION}. "
         "Upgrade sdefit."
     )
 
 
+def _numbers(stored: Any, name: str, *shape: int) -> Array:
+    array = stored[name]
+    if array.shape[: len(shape)] != shape or not np.isfinite(array).all():
+        raise ValueError(f"{name} has a wrong shape or values that are not finite")
+    if name.startswith("knots") and not np.all(np.diff(array) > 0):
+        raise ValueError("its knots do not increase")
+    return array
+
+
 def _unpack(header: dict[str, Any], stored: Any) -> FitResult:
-    def numbers(name: str, *shape: int) -> Array:
-        array = stored[name]
-        if array.shape[: len(shape)] != shape or not np.isfinite(array).all():
-            raise ValueError(f"{name} has a wrong shape or values that are not finite")
-        return array
-
-    def increasing(name: str) -> Array:
-        if not np.all(np.diff(knots := numbers(name)) > 0):
-            raise ValueError("its knots do not increase")
-        return knots
-
-    (coordinate,) = header["coordinates"]
-    _refuse_impossible(header | coordinate)
-    given: dict[str, Any] = {key: (header | coordinate)[key] for key in OF_COORDINATE + OF_RECORD}
-    given |= {key: np.array(given[key], dtype=float)[()] for key in ("noise", "tick", "exposure")}
-    given["absorbed_at"] = tuple(given["absorbed_at"])
-    if "noise/states" in stored:
-        given["by_state"] = numbers("noise/states"), numbers("noise/sizes")
-    d, missing = np.size(given["noise"]), _decode(header.get("missing", []))
-    given |= {"dt": header.get("dt", given["step"]), "left_out": tuple(header.get("left_out", ()))}
-    given |= {
-        "gains": np.array(header.get("gains", [1.0] * d)),
-        "missing": (len(missing), partial(list, missing)),
-    }
-    given["first"] = header.get("first")
-    given["lags"] = tuple(map(np.array, header.get("lags", ())))
-    given["garch"] = np.array(header["garch"]) if header.get("garch") else None
-    tails = numbers("tails", d, len(SCORES)) if "tails" in stored else np.tile(SCORES, (d, 1))
-    sizes, shares = map(numbers, ["jumps/sizes", "histogram/shares"])
-    record = RecordSummary(
-        jumps=Jumps(header["jump_rate"], sizes, numbers("jumps/starts", len(sizes))),
-        occupation=Occupation(numbers("histogram/edges", len(shares) + 1), shares),
-        outliers=_decode(header["outliers"]),
-        **given,
-    )
+    _refuse_impossible(header)
+    numbers, record = partial(_numbers, stored), _record(header, stored)
     model: Any
     if "axes" in header:
-        axes = [Axis(increasing(f"knots/{k}"), a["period"]) for k, a in enumerate(header["axes"])]
+        axes = [Axis(numbers(f"knots/{k}"), a["period"]) for k, a in enumerate(header["axes"])]
         d, counts = len(header["signs"]), numbers("cells/counts")
         names = [str(k) for k in range(d * (d + 3) // 2)]  # each b and g, and a ζ for each pair
         levels = tuple(map(str, header.get("levels", ())))
@@ -220,26 +193,38 @@ def _unpack(header: dict[str, Any], stored: Any) -> FitResult:
         model = Field.of(cover, theta, np.array(header["signs"]))
         roots, posterior, dependence = (numbers(key, len(names)) for key in OF_SYSTEM)
     else:
-        knots, names, dependence = increasing("knots"), list(CURVES), np.ones((2, 1))
+        knots, names, dependence = numbers("knots"), list(CURVES), np.ones((2, 1))
         theta, roots, posterior = (
             np.array([numbers(f"{name}/{part}", len(knots)) for name in names]) for part in OF_CURVE
         )
         model = splines(knots, theta)
     candidates = ({key: stored[f"{n}/candidates/{key}"] for key in CANDIDATE_FIELDS} for n in names)
     selections = tuple(Selection(averaged=True, **own) for own in candidates)
-    model = completed(model, record)
-    record = replace(record, jumps=model.jumps)
+    normal = np.tile(SCORES, (model.dimension, 1))
+    tails = numbers("tails", *normal.shape) if "tails" in stored else normal
+    functions = completed(model, record), roots, posterior, selections, dependence
     figures = header["pairs"], header.get("span", 0.0), header["converged"]
-    return FitResult(
-        model,
-        roots,
-        posterior,
-        selections,
-        dependence,
-        *figures,
-        record,
-        tails,
-        header.get("crossings"),
+    return FitResult(*functions, *figures, record, tails, header.get("crossings"))
+
+
+def _record(header: dict[str, Any], stored: Any) -> RecordSummary:
+    numbers, missing = partial(_numbers, stored), _decode(header.get("missing", []))
+    defaults = {"dt": header["step"], "gains": np.ones(np.size(header["noise"])), "left_out": ()}
+    defaults |= {"first": None, "garch": None}
+    given = {key: (defaults | header)[key] for key in OF_COORDINATE + OF_RECORD}
+    given |= {key: one_or_each(np.ravel(given[key]) * 1.0) for key in ("noise", "tick", "exposure")}
+    given |= {key: np.array(given[key]) for key in ("gains", "garch") if given[key] is not None}
+    given |= {key: tuple(given[key]) for key in ("absorbed_at", "left_out")}
+    if "noise/states" in stored:
+        given["by_state"] = numbers("noise/states"), numbers("noise/sizes")
+    sizes, shares = numbers("jumps/sizes"), numbers("histogram/shares")
+    return RecordSummary(
+        jumps=Jumps(header["jump_rate"], sizes, numbers("jumps/starts", len(sizes))),
+        occupation=Occupation(numbers("histogram/edges", len(shares) + 1), shares),
+        outliers=_decode(header["outliers"]),
+        missing=(len(missing), partial(list, missing)),
+        lags=tuple(map(np.array, header.get("lags", ()))),
+        **given,
     )
 
 

@@ -1,41 +1,71 @@
 """Models that the data make plausible, and intervals from their answers (chapter 14)."""
 
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+import scipy
 
 from ..arguments import Array, ReadOnly, Seed, outside, probability, whole
 from ..models.base import Jumps, NoStationaryLaw
 from ..models.field import Field, correlations
+from ..models.spline import SplineDiffusion
 from ..progress import tracked
 from .result import FitResult
 
 MOST_DRAWS = 100_000
 """Each is a model, kept in memory."""
 
+PAIRS = 12
+"""A forecast mixes twice so many models, which hold this many principal components of b's error."""
 
-def random_draw(fit: FitResult, rng: np.random.Generator) -> Any:
-    """The model with errors R·ξ added to its coefficients, for their roots R and normal ξ."""
-    model, xi = fit.model, rng.standard_normal(fit.posterior_roots.shape[:2])
+
+def random_draws(fit: FitResult, n: int, seed: Seed) -> Iterator[Any]:
+    """The model with errors R·ξ added to its coefficients, for their roots R and normal ξ.
+
+    With m jumps, their rate is multiplied by Gamma(m)/m, and their sizes are resampled.
+    """
+    model, rng, d, mixing = fit.model, np.random.default_rng(seed), fit.model.dimension, np.eye(1)
     if isinstance(model, Field):  # the errors of the drifts are correlated as the noises are
-        d, cover = model.dimension, model.cover
-        zeta = np.average(model.space.sums(cover.points, model.zeta.T), 0, cover.counts)
-        xi[:d] = np.linalg.cholesky(correlations(zeta[None], d)[0]) @ xi[:d]
-    errors = np.einsum("fij,fj->fi", fit.posterior_roots, xi)
-    return model.perturbed(errors, _drawn_jumps(model.jumps, rng))
+        zeta = np.average(model.space.sums(model.cover.points, model.zeta.T), 0, model.cover.counts)
+        mixing = np.linalg.cholesky(correlations(zeta[None], d)[0])
+    for _ in tracked(range(n), "draws"):
+        xi, jumps = rng.standard_normal(fit.posterior_roots.shape[:2]), model.jumps
+        xi[:d] = mixing @ xi[:d]
+        if m := len(jumps.sizes):
+            picks = rng.integers(m, size=m)
+            rate = jumps.rate * rng.gamma(m) / m
+            jumps = Jumps(rate, jumps.sizes[picks], jumps.starts[picks], jumps.share)
+        yield model.perturbed(np.einsum("fij,fj->fi", fit.posterior_roots, xi), jumps)
 
 
-def _drawn_jumps(jumps: Jumps, rng: np.random.Generator) -> Jumps:
-    """With n jumps, the rate is multiplied by Gamma(n)/n, and the sizes are resampled."""
-    if n := len(jumps.sizes):
-        picks = rng.integers(n, size=n)
-        rate = jumps.rate * rng.gamma(n) / n
-        jumps = Jumps(rate, jumps.sizes[picks], jumps.starts[picks], jumps.share)
-    return jumps
+def balanced_draws(model: SplineDiffusion, roots: Array) -> list[SplineDiffusion]:
+    """A fixed few draws, whose mean and leading covariances are exactly those of many.
+
+    Each error of b comes with both signs beside one error of log σ², so the two are uncorrelated.
+    The rate of jumps runs through the quantiles of its law; their sizes are those observed.
+    """
+    sigma = np.exp(model.log_variance / 2)
+    of_b = sigma * _errors(roots[0] / sigma[:, None], PAIRS)
+    of_g = np.repeat(_errors(roots[1], PAIRS // 2), 2, axis=0)
+    n = max(len(model.jumps.sizes), 1)
+    factors = scipy.special.gammaincinv(n, (np.arange(PAIRS) + 0.5) / PAIRS)
+    jumps = [replace(model.jumps, rate=model.jumps.rate * f / factors.mean()) for f in factors]
+    return [model.perturbed(pair, jumps[k // 2]) for k, pair in enumerate(zip(of_b, of_g))]
+
+
+def _errors(root: Array, pairs: int) -> Array:
+    """Rows e₁, −e₁, e₂, −e₂, …, whose covariance is RRᵀ in its first `pairs` components."""
+    axes, sizes, _ = np.linalg.svd(root, full_matrices=False)
+    components = (axes * sizes * np.sign(axes[-1] + (axes[-1] == 0))).T[:pairs]
+    # The largest gets the quantiles of the normal law, and the rest are orthogonal to it.
+    shocks = np.random.default_rng(0).standard_normal((pairs, len(components)))
+    shocks[:, 0] = scipy.special.ndtri(0.5 + (shocks[:, 0].argsort() + 0.5) / (2 * pairs))
+    errors = np.sqrt(pairs) * np.linalg.qr(shocks)[0] @ components
+    return np.stack([errors, -errors], axis=1).reshape(2 * pairs, -1)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -98,10 +128,10 @@ def interval(
     n = max(200, round(5 / tail)) if draws is None else whole("draws", draws, MOST_DRAWS)
     if (k := int(round((n + 1) * tail, 9))) < 1:
         raise ValueError(f"{n} draws are too few for level={level}. Give {1 / tail:.0f} or more.")
-    answers, generator = {}, np.random.default_rng(rng)
-    for number in tracked(range(n), "draws"):
+    answers = {}
+    for number, draw in enumerate(random_draws(fit, n, rng)):
         try:
-            answers[number] = np.asarray(function(random_draw(fit, generator)))
+            answers[number] = np.asarray(function(draw))
         except NoStationaryLaw:
             if number == n - 1 and not answers:
                 raise
