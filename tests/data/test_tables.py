@@ -11,6 +11,7 @@ import pytest
 
 import sdefit as sf
 from sdefit.data.reading import read_dataset
+from sdefit.data.shaping import shaped_like
 
 DT = 0.05
 N = np.arange(500)
@@ -220,3 +221,17 @@ def test_the_hour_that_comes_twice_gets_a_remedy_that_works(x):
 def test_a_series_has_only_its_own_column(x):
     with pytest.raises(ValueError, match=r"covariate='dose' must name one of the columns \['x'\]"):
         read_dataset(pd.Series(x, name="x"), DT, covariate="dose")
+
+
+def test_each_series_without_a_name_gets_its_own_column_of_a_covariate(paths):
+    series = [pd.Series(path) for path in paths]
+    read = read_dataset(series, DT, covariate=pd.DataFrame(-paths.T))
+    np.testing.assert_array_equal(read.covariate, -paths.ravel())
+
+
+def test_results_are_shaped_like_a_list_with_an_empty_series(x):
+    series = pd.Series(x, DAYS)[KEPT][::-1]
+    read = read_dataset([series, series[:0]], DT)
+    pd.testing.assert_series_equal(shaped_like(read, np.array(read.columns))[0], series)
+    tables = shaped_like(read, np.dstack(read.columns * 2), [0.1, 0.9])
+    assert [table.shape for table in tables] == [(len(series), 2), (0, 2)]

@@ -59,7 +59,7 @@ class Remedies(NamedTuple):
 
 
 class Clock(NamedTuple):
-    """Rows sorted by path and then by time.
+    """Rows sorted by path, and by time too once they are `in_time_order`.
 
     Attributes
     ----------
@@ -67,8 +67,8 @@ class Clock(NamedTuple):
         The first row of each path, and then the number of rows. No path is empty.
     positions
         Where each row stands in the user's data, −1 in a gap; None if all stand in order.
-    times, falls
-        The time of each row, if given; for each path, how many were earlier than the one above.
+    times
+        The time of each row, if given.
     remedies, advice
         For messages. The advice says how to fit with each step's own length.
     delays, cuts
@@ -78,7 +78,6 @@ class Clock(NamedTuple):
     firsts: Array
     positions: Array | None = None
     times: Any = None
-    falls: Any = 0
     remedies: Any = None
     advice: str = ""
     delays: Any = 0
@@ -87,7 +86,7 @@ class Clock(NamedTuple):
     @classmethod
     def in_order(cls, starts: Array) -> "Clock":
         """For series without times, which begin at these positions."""
-        return cls(starts[np.diff(starts, prepend=-1) > 0])
+        return cls(starts[np.append(True, starts[1:] > starts[:-1])])
 
     @property
     def order(self) -> Array:
@@ -104,16 +103,41 @@ class Clock(NamedTuple):
 
 
 def with_times(clock: Clock, given: Any, remedies: Remedies) -> Clock:
-    """Each path sorted by the times `given`: an array, or a pandas index or column."""
+    """The clock with the times `given`: an array, or a pandas index or column."""
     times, numbers = _as_numpy(given, remedies)
     if not (is_time := np.isfinite(times)).all():
         raise ValueError(f"Row {is_time.argmin()} has no time in {remedies.times}. Drop that row.")
+    then = "pass times=times without dt" if remedies.give.startswith("times") else "leave dt out"
+    advice = f"Set `{remedies.give.format(numbers)}`, in your unit of time, and {then}. "
     times = times if clock.positions is None else times[clock.positions]
-    is_step = clock.is_step()
-    falling = np.flatnonzero((times[1:] < times[:-1]) & is_step)
-    if len(falling):
+    return Clock(clock.firsts, clock.positions, times, remedies, advice)
+
+
+def index_clock(index: Any, listed: bool, coordinate: tuple[Any, Any] | None = None) -> Clock:
+    """One path, timed by its index, unless that only counts rows and no other needs its step."""
+    clock = Clock.in_order(np.array([0, len(index)]))
+    if not listed and is_from("pandas", index, "RangeIndex") and index.step == 1:
+        return clock
+    clock = with_times(clock, index, Remedies.for_index(listed, coordinate))
+    # Shuffled years, and row numbers left over from sorting, look the same.
+    falls = np.count_nonzero(clock.times[1:] < clock.times[:-1]) if index.dtype.kind in "iu" else 0
+    if 0 < falls <= BACKWARD_SHARE * (len(index) - 1) and index.is_unique:
+        raise ValueError(
+            "The index holds whole numbers that are out of order. If they are times, set "
+            f"`{clock.remedies.reverse}`; if the rows are already oldest first, use "
+            "reset_index(drop=True)."
+        )
+    return clock
+
+
+def in_time_order(clock: Clock) -> Clock:
+    """Each path sorted. Times must not repeat, nor numbers be ages or dates in disguise."""
+    if (times := clock.times) is None or not (is_step := clock.is_step()).any():
+        return clock
+    remedies, positions = clock.remedies, clock.positions
+    if len(falling := np.flatnonzero((times[1:] < times[:-1]) & is_step)):
         order = np.lexsort((times, clock.by_row(clock.firsts[:-1])))
-        times, clock = times[order], clock._replace(positions=clock.order[order])
+        times, positions = times[order], order if positions is None else positions[order]
     if (repeated := (times[1:] == times[:-1]) & is_step).any():
         raise ValueError(
             f"The time {spell(times[repeated.argmax()])} is repeated in {remedies.times}. Keep "
@@ -121,25 +145,10 @@ def with_times(clock: Clock, given: Any, remedies: Remedies) -> Clock:
             "its columns with state=, path= and time=. If an hour comes twice as the clocks go "
             "back, give the times their zone with tz_localize(zone, ambiguous='infer')."
         )
-    then = "pass times=times without dt" if remedies.give.startswith("times") else "leave dt out"
-    advice = f"Set `{remedies.give.format(numbers)}`, in your unit of time, and {then}. "
-    falls = np.diff(falling.searchsorted(clock.firsts))
-    return clock._replace(times=times, falls=falls, remedies=remedies, advice=advice)
-
-
-def index_clock(index: Any, remedies: Remedies, listed: bool) -> Clock:
-    """One path, timed by its index, unless that only counts rows and no other needs its step."""
-    clock = Clock.in_order(np.array([0, len(index)]))
-    if not listed and is_from("pandas", index, "RangeIndex") and index.step == 1:
-        return clock
-    clock = with_times(clock, index, remedies)
-    if index.dtype.kind in "iu" and 0 < clock.falls.sum() <= BACKWARD_SHARE * (len(index) - 1):
-        # Shuffled years, and row numbers left over from sorting, look the same.
-        raise ValueError(
-            "The index holds whole numbers that are out of order. If they are times, set "
-            f"`{remedies.reverse}`; if the rows are already oldest first, use "
-            "reset_index(drop=True)."
-        )
+    clock = clock._replace(times=times, positions=positions)
+    if remedies is not None and times.dtype.kind not in "mM":
+        _refuse_dates_as_digits(times, remedies)
+        _refuse_ages(clock, falls=np.diff(falling.searchsorted(clock.firsts)))
     return clock
 
 
@@ -161,7 +170,7 @@ def _as_numpy(given: Any, remedies: Remedies) -> tuple[Array, str]:
         )
     import pandas as pd
 
-    index = pd.Index(given).infer_objects()
+    index = given if isinstance(given, pd.DatetimeIndex) else pd.Index(given).infer_objects()
     # Microseconds, since nanoseconds, the default of pandas 2, overflow on a span of 292 years.
     if isinstance(index, pd.PeriodIndex):
         times = index.asfreq("us", how="start").asi8.view("datetime64[us]")
@@ -170,10 +179,10 @@ def _as_numpy(given: Any, remedies: Remedies) -> tuple[Array, str]:
         index = pd.DatetimeIndex(index, dtype="datetime64[us, UTC]")
     if index.dtype.kind == "M":
         # Midnights keep their local date. Other times go to UTC, where no hour comes twice.
-        local = (index := pd.DatetimeIndex(index)).tz_localize(None)
-        is_local = index.tz is None or local.equals(local.normalize())
-        years = years.format(f"pd.to_datetime({source}, utc=True)")
-        return (local if is_local else index.tz_convert(None)).to_numpy(), years
+        index = index if isinstance(index, pd.DatetimeIndex) else pd.DatetimeIndex(index)
+        if index.tz is not None:
+            index = index.tz_localize(None) if index.is_normalized else index.tz_convert(None)
+        return index.to_numpy(), years.format(f"pd.to_datetime({source}, utc=True)")
     if index.dtype.kind == "m":
         return pd.TimedeltaIndex(index).to_numpy(), f"{source} / pd.Timedelta(seconds=1)"
     if index.dtype.kind in "iuf" or index.empty or index.inferred_type == "decimal":
@@ -192,14 +201,11 @@ def _as_numpy(given: Any, remedies: Remedies) -> tuple[Array, str]:
     )
 
 
-def refuse_ambiguous(clock: Clock) -> None:
-    """Raise an error for numbers that may be ages, or are dates in disguise."""
+def _refuse_ages(clock: Clock, falls: Array) -> None:
+    """Raise an error if time may run backward, by the number of `falls` on each path."""
     steps, remedies = np.diff(clock.firsts) - 1, clock.remedies
-    if remedies is None or clock.times.dtype.kind in "mM" or not steps.any():
-        return
-    _refuse_dates_as_digits(clock.times, remedies)
-    backward = clock.falls > BACKWARD_SHARE * steps
-    if backward[steps > 0].all() or np.any(backward & (clock.falls >= BEYOND_CHANCE)):
+    backward = falls > BACKWARD_SHARE * steps
+    if backward[steps > 0].all() or np.any(backward & (falls >= BEYOND_CHANCE)):
         times = clock.times[slice(*clock.firsts[backward.argmax() :][:2])]
         raise ValueError(
             f"The numbers in {remedies.times} fall, from {times[-1]} to {times[0]}. Which way does "
@@ -213,7 +219,7 @@ def _refuse_dates_as_digits(times: Array, remedies: Remedies) -> None:
     """Raise an error for times such as 196001, in which a New Year would look like a gap."""
     enough, fewest = 2000, 12  # to show the pattern; to rule out an accident
     sample = np.unique(times[:enough])
-    if len(sample) < fewest:
+    if len(sample) < fewest or sample[0] < 1000:
         return
     # What follows the year, in the letters of strftime; q is a quarter.
     layouts = [(fields, 1) for fields in ("q", "m", "V", "j", "md", "mdH", "mdHM", "mdHMS")]

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ..arguments import Array, positive
-from .clocks import BEYOND_CHANCE, Clock, refuse_ambiguous, spell
+from .clocks import BEYOND_CHANCE, Clock, in_time_order, spell
 from .dataset import Dataset
 
 LONGEST_GAP = 1000
@@ -40,39 +40,37 @@ def on_grid(clock: Clock) -> tuple[Clock, float, str]:
     starts, ends = clock.times[clock.firsts[:-1]], clock.times[clock.firsts[1:] - 1]
     # In calendar time, so that weekends weigh as much before a path as within it.
     delays = _as_float(starts - starts.min()) * (counts.sum() / _as_float(ends - starts).sum())
-    clock = clock._replace(delays=np.round(delays).astype(int))
+    delays = np.round(delays).astype(int)
     if counts.max() == 1:
-        return clock, step, words
+        return clock._replace(delays=delays), step, words
     numbers = _step_numbers(clock, counts)
     cuts = np.flatnonzero(np.diff(numbers) > LONGEST_GAP) + 1
     firsts = np.sort(np.append(clock.firsts[:-1], cuts))
-    delays = (numbers + clock.by_row(clock.delays - numbers[clock.firsts[:-1]]))[firsts]
-    rows = _step_numbers(clock, np.where(counts > LONGEST_GAP, 1, counts))
+    paths = clock.firsts.searchsorted(firsts, side="right") - 1
+    delays = delays[paths] + numbers[firsts] - numbers[clock.firsts[paths]]
+    rows = _step_numbers(clock, np.where(counts > LONGEST_GAP, 1, counts)) if len(cuts) else numbers
     positions = np.full(rows[-1] + 1, -1)
     positions[rows] = clock.order
     firsts = np.append(rows[firsts], len(positions))
     return Clock(firsts, positions, delays=delays, cuts=len(cuts)), step, words
 
 
-def joined(clocks: list[Clock]) -> Clock:
-    """The clocks of a list's items end to end. Times of unlike kinds are counted in steps."""
-    clocks = [clock for clock in clocks if clock.firsts[-1]] or clocks[:1]
-    if len({None if clock.times is None else clock.times.dtype.kind for clock in clocks}) > 1:
-        clocks = list(map(_in_steps, clocks))
-    starts = np.cumsum([0, *(clock.firsts[-1] for clock in clocks)])
-    firsts = np.concatenate([[0], *(c.firsts[1:] + start for c, start in zip(clocks, starts))])
-    if clocks[0].times is None:
-        return Clock(firsts)
-    positions = np.concatenate([c.order + start for c, start in zip(clocks, starts)])
-    times, falls = np.hstack([c.times for c in clocks]), np.hstack([c.falls for c in clocks])
-    return clocks[0]._replace(firsts=firsts, positions=positions, times=times, falls=falls)
+def joined(clocks: list[Clock], starts: Array) -> Clock:
+    """The clocks of series that begin at `starts`. Times of unlike kinds are counted in steps."""
+    whole = Clock.in_order(starts)
+    if all(clock.times is None for clock in clocks):
+        return whole
+    kinds = {None if clock.remedies is None else clock.times.dtype.kind for clock in clocks}
+    if None in kinds or len(kinds) > 1:
+        return whole._replace(times=np.concatenate(list(map(_in_steps, clocks))))
+    return clocks[0]._replace(firsts=whole.firsts, times=np.concatenate([c.times for c in clocks]))
 
 
-def _in_steps(clock: Clock) -> Clock:
-    refuse_ambiguous(clock)
+def _in_steps(clock: Clock) -> Array:
+    """The steps from the start of its path to each value, in the user's order."""
+    clock = in_time_order(clock)
     numbers = _step_numbers(clock, 1 if clock.times is None else _count_steps(clock)[0])
-    numbers -= clock.by_row(numbers[clock.firsts[:-1]])
-    return Clock(clock.firsts, clock.positions, numbers)
+    return (numbers - clock.by_row(numbers[clock.firsts[:-1]]))[np.argsort(clock.order)]
 
 
 def _step_numbers(clock: Clock, counts: Array | int) -> Array:
@@ -114,8 +112,8 @@ def _grid(spacing: Array) -> tuple[Array, float] | None:
     step = float(spacing[spacing <= widest * short].mean())
     if spacing.min() < (1 - SLACK) * step or step <= 0:
         return None
-    counts = np.round(spacing / step).astype(np.int64)
-    if np.mean(np.abs(spacing / step - counts) > SLACK) > STRAYS:
+    counts = np.round(ratios := spacing / step).astype(np.int64)
+    if np.count_nonzero(np.abs(ratios - counts) > SLACK) > STRAYS * len(counts):
         return None
     # Weekly rows are not daily rows with gaps. Chance may favour a longer spacing by 3 s.d.
     frequencies = np.bincount(counts[counts <= LONGEST_GAP], minlength=2)
@@ -130,18 +128,18 @@ def _on_weekdays(clock: Clock, days: Array) -> Array | None:
     week with no row at all, wherever they fall.
     """
     shortest_day = 0.9  # one that loses an hour to summer time is still a day
-    if np.median(days) < shortest_day or days.min() >= DAYS_IN["week"] * NEARLY:
+    if np.mean(days < shortest_day) > 0.5 or days.min() >= DAYS_IN["week"] * NEARLY:
         return None
     # Each path is moved to noon, since a midnight in UTC changes its date with the clocks.
     starts = clock.times[clock.firsts[:-1]]
     to_noon = starts.astype("datetime64[D]") + np.timedelta64(12, "h") - starts
     dates = (clock.times + clock.by_row(to_noon)).astype("datetime64[D]")
-    since_monday = (dates - np.datetime64("1970-01-05")).astype(np.int64)
-    is_open = (np.bincount(since_monday % 7, minlength=7) > 0).tolist()
-    if is_open.count(False) not in (1, 2):
+    weeks, weekday = np.divmod(dates.view(np.int64), 7)
+    is_closed = np.bincount(weekday, minlength=7) == 0
+    if is_closed.sum() not in (1, 2):
         return None
-    closed = np.diff(dates).astype(int) - np.busday_count(dates[:-1], dates[1:], weekmask=is_open)
-    return days - closed[clock.is_step()]
+    closed_so_far = weeks * is_closed.sum() + np.cumsum(is_closed)[weekday]
+    return days - np.diff(closed_so_far)[clock.is_step()]
 
 
 def _uneven(clock: Clock, cause: str) -> ValueError:
@@ -166,11 +164,9 @@ def _refuse_mixed_steps(clock: Clock, spacing: Array) -> None:
         return
     path = np.repeat(np.arange(len(sizes)), sizes)
     medians = spacing[np.lexsort((spacing, path))][np.cumsum(sizes) - sizes // 2 - 1]
-    is_usual = np.abs(spacing / medians[path] - 1) <= SLACK
-    usual, total = (np.bincount(path, w, len(sizes)) for w in (is_usual, is_usual * spacing))
+    usual = np.bincount(path[np.abs(spacing / medians[path] - 1) <= SLACK], minlength=len(sizes))
     regular = np.flatnonzero((sizes >= BEYOND_CHANCE) & (usual >= (1 - STRAYS) * sizes))
-    steps = total[regular] / usual[regular]
-    ratios = steps / steps.min(initial=1)
+    ratios = medians[regular] / medians[regular].min(initial=1)
     if np.any(ratios > 1 + SLACK):
         cause = f"the steps of path {regular[ratios.argmax()]} are {ratios.max():.3g} times"
         raise _uneven(clock, f"{cause} as long as those of others")

@@ -6,6 +6,7 @@ from itertools import permutations
 from typing import Any
 
 import numpy as np
+from numpy.polynomial.polynomial import polyvander
 
 from ..arguments import Array, outside
 from .dataset import CHUNK, Dataset
@@ -81,12 +82,12 @@ def refuse_long_table(table: Any, state: Any = None, values: Array | None = None
 
 def _ranks(table: Any) -> list[Array]:
     """The first rows of each column as numbers, with text and dates replaced by their ranks."""
-    return [
-        column.to_numpy(float, na_value=np.nan)
-        if column.dtype.kind in "iuf"
-        else (column.astype(str) if column.dtype.kind == "O" else column).factorize(sort=True)[0]
-        for _, column in table.iloc[:CHUNK].items()
-    ]
+    head = table.iloc[:CHUNK].copy(deep=False)
+    for k in np.flatnonzero([dtype.kind not in "iuf" for dtype in head.dtypes]):
+        column = head.iloc[:, k]
+        column = column.astype(str) if column.dtype.kind == "O" else column
+        head.isetitem(k, column.factorize(sort=True)[0])
+    return list(head.to_numpy(float, na_value=np.nan).T)
 
 
 def _find_clocks(columns: Sequence[Array]) -> list[int]:
@@ -95,13 +96,18 @@ def _find_clocks(columns: Sequence[Array]) -> list[int]:
     unlike = 3  # columns are, if their increments vary so many times more in one
     even = 1e-3  # increments that vary by less than this share are a clock's, whatever others do
     increments = [np.diff(_finite(column[:CHUNK])) for column in columns]
-    ups, downs = np.transpose([(np.sum(d > 0), np.sum(d < 0)) for d in increments])
+    ups, downs = np.transpose(
+        [(np.count_nonzero(d > 0), np.count_nonzero(d < 0)) for d in increments]
+    )
     count, against = ups + downs, np.minimum(ups, downs)
     one_way = (count >= few) & (against == 0)
     two_way = (count >= few) & (against >= count / 3)  # as a path with little drift is
+    mostly_rises = (count >= many) & (downs <= count / 5)
+    if not np.any(one_way | mostly_rises):
+        return []
     # A path that mostly rises falls by less than it rises. A clock that starts again, by far more.
     drops = np.array([_mean_size(d[d < 0]) > unlike * _mean_size(d[d > 0]) for d in increments])
-    restarts = drops & (count >= many) & (downs <= count / 5) & two_way.any()
+    restarts = drops & mostly_rises & two_way.any()
     # Second differences leave out a smooth drift.
     noise = np.array([_mean_size(np.diff(d)) for d in increments])
     is_even = noise < even * np.array([_mean_size(d) for d in increments])
@@ -115,7 +121,8 @@ def _find_clocks(columns: Sequence[Array]) -> list[int]:
 
 def _find_labels(columns: Sequence[Array]) -> list[int]:
     """The columns that hold each of their values, and change ten times less often than another."""
-    runs = [np.diff(np.flatnonzero(np.r_[1, np.diff(_finite(column)), 1])) for column in columns]
+    edges = [np.concatenate([[True], np.diff(_finite(own)) != 0, [True]]) for own in columns]
+    runs = [np.diff(np.flatnonzero(own)) for own in edges]
     held = [k for k, own in enumerate(runs) if own.min() > 1 and own.sum() >= FEWEST_ROWS]
     most = max(map(len, runs))
     return [k for k in held if 10 * len(runs[k]) <= most]
@@ -194,16 +201,16 @@ def warn_if_coupled(data: Dataset, titles: list[Any]) -> None:
     That is, if the others explain a column's increments better than a cubic in itself does.
     """
     chi_square, share = 40, 0.002  # far beyond chance, and large enough to matter
-    x = data.columns[0].reshape(len(titles), -1).T[:CHUNK].astype(float)
-    table = np.hstack([x[:-1], np.diff(x, axis=0)])
-    table = table[np.isfinite(table).all(axis=1)]
-    if len(table) <= FEWEST_ROWS * len(titles) or not np.all(table.std(axis=0) > 0):
+    x = data.columns[0].reshape(len(titles), -1)[:, :CHUNK].astype(float)
+    table = np.vstack([x[:, :-1], np.diff(x)])
+    table = table.compress(np.isfinite(table).all(axis=0), axis=1)
+    if (rows := table.shape[1]) <= FEWEST_ROWS * len(titles) or not np.all(table.std(axis=1) > 0):
         return
-    table = (table - table.mean(axis=0)) / table.std(axis=0)
-    for k, (state, step) in enumerate(zip(*np.split(table.T, 2))):
-        cubic, others = np.vander(state, 4), np.delete(table, [k, len(titles) + k], axis=1)
-        explained = 1 - _residual(step, np.hstack([cubic, others])) / _residual(step, cubic)
-        if explained > max(chi_square / len(table), share):
+    table = (table - table.mean(axis=1, keepdims=True)) / table.std(axis=1, keepdims=True)
+    for k, (state, step) in enumerate(zip(*np.split(table, 2))):
+        cubic, others = polyvander(state, 3).T, np.delete(table, [k, len(titles) + k], axis=0)
+        explained = 1 - _residual(step, np.vstack([cubic, others])) / _residual(step, cubic)
+        if explained > max(chi_square / rows, share):
             warnings.warn(
                 "Each column was fitted as another path of one quantity, but the columns move "
                 f"together. If they are coordinates of one system, add state={titles!r}. If they "
@@ -213,12 +220,14 @@ def warn_if_coupled(data: Dataset, titles: list[Any]) -> None:
             return
 
 
-def _residual(y: Array, design: Array) -> float:
-    return float(np.sum((y - design @ np.linalg.lstsq(design, y, rcond=None)[0]) ** 2))
+def _residual(y: Array, terms: Array) -> float:
+    """The sum of squares that is left of y, after a regression on each row of `terms`."""
+    coefficients = np.linalg.lstsq(terms @ terms.T, terms @ y, rcond=None)[0]
+    return float(np.sum((y - coefficients @ terms) ** 2))
 
 
 def _finite(values: Array) -> Array:
-    return values[np.isfinite(values)].astype(float)
+    return values[np.isfinite(values)].astype(float, copy=False)
 
 
 def _mean_size(values: Array) -> float:

@@ -10,13 +10,11 @@ from typing import Any
 import numpy as np
 
 from ..arguments import Array, counted, outside, positive, whole
-from .clocks import refuse_ambiguous
-from .columns import Labels, as_column, as_numbers, covariate_column
-from .containers import Block, as_block
+from .columns import Labels, as_column, as_numbers, beside_values, coded
+from .containers import Block, Keywords, as_block
 from .dataset import Dataset, Source, complete
 from .grid import as_season, on_grid
 from .layouts import warn_if_coupled
-from .levels import coded
 from .screening import screen, screened
 from .tables import as_table, column_named, is_pandas, is_table
 
@@ -51,14 +49,13 @@ def read_dataset(
     data, noise = _named_column(data, state, "noise", noise)
     covariate, levels = coded(covariate, levels)
     drivers = (season is not None) + (covariate is not None)
-    block = _read_block(data, dt, times, state, path, time, drivers)
+    block = _read_block(data, dt, Keywords(times, state, path, time), drivers)
     dataset, words = _assembled(block, dt, covariate, is_even)
     dataset = screened(replace(dataset, levels=levels), refuse_sentinels, may_be_constant)
     dataset = dataset if noise is None else replace(dataset, errors=_variances(noise, dataset))
-    titles = block.labels.titles
-    is_wide = is_table(data) and 2 <= len(titles) <= MOST_INPUTS
+    is_wide = is_table(data) and 2 <= len(block.labels.titles) <= MOST_INPUTS
     if is_wide and not (dataset.cuts or is_even):
-        warn_if_coupled(dataset, titles)
+        warn_if_coupled(dataset, list(block.labels.titles))
     periods = as_periods(period, dataset.dimension)
     for (low, high), turn in zip(dataset.ranges, periods):
         # Nearly a whole turn in radians, and a period longer than 2π however that was rounded.
@@ -100,7 +97,7 @@ def increments(
     time: Any = None,
 ) -> tuple[Array, Array]:
     """The arrays X_{iΔ} and Y_{iΔ} = (X_{(i+1)Δ} − X_{iΔ})/Δ of (2) in [C] (chapter 1)."""
-    if not (chunks := list(_read_line(data, dt, times, state, path, time).increments())):
+    if not (chunks := list(_read_line(data, dt, Keywords(times, state, path, time)).increments())):
         raise ValueError("Too little data: no path has two values in a row.")
     x, y, _ = zip(*chunks)
     return np.concatenate(x)[:, 0], np.concatenate(y)[:, 0]
@@ -118,20 +115,21 @@ def cut_into_copies(
     steps = whole("steps", steps)
     if not isinstance(level, Real):
         raise ValueError(f"level must be the number from which the copies start, not {level!r}.")
-    data = _read_line(record, 1.0, None, state, path, time)
+    data = _read_line(record, 1.0, Keywords(None, state, path, time))
     above, below = data.columns[0] >= level, data.columns[0] <= level
     crossings = 1 + np.flatnonzero(above[:-1] & below[1:] | below[:-1] & above[1:])
     crossings = crossings[data.path_of(crossings - 1) == data.path_of(crossings + steps)]
-    copies, k = [], 0
+    following = crossings.searchsorted(crossings + steps, side="right").tolist()
+    chosen, k = [], 0
     while k < len(crossings):
-        copies.append(data.columns[0][crossings[k] : crossings[k] + steps + 1])
-        k = int(np.searchsorted(crossings, crossings[k] + steps, side="right"))
-    if not copies:
+        chosen.append(k)
+        k = following[k]
+    if not chosen:
         raise ValueError(
             f"The record never crosses the level {level:g} with {steps:,} steps still to come. "
             "Choose a level that it often visits, such as its median, or fewer steps."
         )
-    return np.array(copies, dtype=float)
+    return data.columns[0][crossings[chosen, None] + np.arange(steps + 1)].astype(float)
 
 
 def as_periods(period: Any, count: int) -> tuple[float | None, ...]:
@@ -158,10 +156,7 @@ def _variances(noise: Any, data: Dataset) -> tuple[Array, ...]:
     if data.dimension > 1 and np.shape(noise)[-1] == data.dimension:
         each = list(np.moveaxis(np.asarray(noise), -1, 0))
     for own, values in zip(each, data.columns):
-        try:
-            sizes = covariate_column(own, data.origin)[0].astype(float)
-        except ValueError as error:
-            raise ValueError(str(error).replace("covariate", "noise")) from None
+        sizes = beside_values(own, data.origin, "noise")[0].astype(float)
         sizes = sizes if data.positions is None else sizes[data.positions]
         if len(rows := np.flatnonzero(~((sizes >= 0) & (sizes < np.inf) | np.isnan(values)))):
             raise ValueError(
@@ -172,14 +167,14 @@ def _variances(noise: Any, data: Dataset) -> tuple[Array, ...]:
     return tuple(columns)
 
 
-def _read_line(data: Any, dt: Any, times: Any, state: Any, path: Any, time: Any) -> Dataset:
+def _read_line(data: Any, dt: Any, given: Keywords) -> Dataset:
+    _, state, path, time = given
     if _is_list(state) or getattr(data, "ndim", 0) == 3 and state is path is time is None:
         raise ValueError(
             "This takes one coordinate: state must name one column, and an array must be one path "
             "or paths × time."
         )
-    block = _read_block(data, dt, times, state, path, time)
-    return screened(_assembled(block, dt)[0], refuse_sentinels=True)
+    return screened(_assembled(_read_block(data, dt, given), dt)[0], refuse_sentinels=True)
 
 
 def _is_list(state: Any) -> bool:
@@ -187,10 +182,9 @@ def _is_list(state: Any) -> bool:
     return np.ndim(state) > 0 and not isinstance(state, tuple)
 
 
-def _read_block(
-    data: Any, dt: Any, times: Any, state: Any, path: Any, time: Any, drivers: int = 0
-) -> Block:
+def _read_block(data: Any, dt: Any, given: Keywords, drivers: int = 0) -> Block:
     """Check the arguments, and take the data apart. `drivers` counts a season and a covariate."""
+    times, state, _, time = given
     is_cube = state is None and getattr(data, "ndim", 0) == 3
     state = list(state) if _is_list(state) else state
     count = len(state) if _is_list(state) else data.shape[2] if is_cube else 1
@@ -212,8 +206,7 @@ def _read_block(
         )
     if dt is not None:
         positive("dt, the length of one step in your unit of time,", dt)
-    block = as_block(data, times, state, path, time)
-    refuse_ambiguous(block.clock)
+    block = as_block(data, given._replace(state=state))
     if dt is None and block.clock.times.dtype.kind in "mM":
         raise ValueError(
             "Dates and durations do not set the unit of time. For even steps give dt, the length "
@@ -226,7 +219,7 @@ def _assembled(
     block: Block, dt: float | None, covariate: Any = None, is_even: bool = False
 ) -> tuple[Dataset, str]:
     """The rows in order, with gaps filled if steps are even; and what a step is, in words."""
-    columns, names, labels, clock, copies = block
+    columns, names, labels, clock = block
     dimension, given, times, words = len(columns), clock.firsts[-1], None, ""
     if dt is not None:
         clock, _, words = on_grid(clock)
@@ -236,22 +229,22 @@ def _assembled(
         times = np.asarray(clock.times, dtype=float)
         span = np.sum(times[clock.firsts[1:] - 1] - times[clock.firsts[:-1]])
         dt = span / max(given - len(clock.firsts) + 1, 1)
-        times = np.tile(times - times.min(initial=np.inf), copies)
+        times = np.tile(times - times.min(initial=np.inf), block.copies)
     if covariate is not None and given:
-        column, name = covariate_column(covariate, labels)
+        column, name = beside_values(covariate, labels, "covariate")
         columns, names = [*columns, column], [*names, name]
 
-    each, size, positions = np.arange(copies)[:, None], clock.firsts[-1], clock.positions
+    each, size, positions = np.arange(block.copies)[:, None], clock.firsts[-1], clock.positions
     if positions is not None:
         positions = np.where(positions < 0, -1, positions + given * each).ravel()
         columns = [np.where(positions < 0, np.nan, column[positions]) for column in columns]
     dataset = Dataset(
         columns=tuple(columns[:dimension]),
-        firsts=np.append(clock.firsts[:-1] + size * each, size * copies),
+        firsts=np.append(clock.firsts[:-1] + size * each, size * block.copies),
         dt=float(dt),
         clock=times,
-        delays=np.tile(np.broadcast_to(clock.delays, len(clock.firsts) - 1), copies),
-        cuts=clock.cuts * copies,
+        delays=np.tile(np.broadcast_to(clock.delays, len(clock.firsts) - 1), block.copies),
+        cuts=clock.cuts * block.copies,
         names=tuple(names),
         periods=(None,) * dimension,
         covariate=columns[-1] if len(columns) > dimension else None,
@@ -271,9 +264,8 @@ def _reading(data: Dataset, words: str) -> str:
         # A run of values has one more of them than of steps. A gap precedes all but a path's first.
         begun = np.count_nonzero(~np.isnan(np.fmax.reduceat(column, data.firsts[:-1])))
         breaks = int(seen - steps - begun)
-    gaps = counted(breaks + data.cuts, "gap")
     length = f"of {data.dt:.4g}" + (f" ({words})" if words else "")
     if data.clock is not None:
         length = f"at uneven times, mean step {data.dt:.4g}"
     paths = counted(len(data.firsts) - 1 - data.cuts, "path")
-    return f"{paths}, {counted(int(steps), 'step')} {length}, {gaps}"
+    return f"{paths}, {counted(int(steps), 'step')} {length}, {counted(breaks + data.cuts, 'gap')}"

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..arguments import Array, Seed
-from ..data.levels import MOST_LEVELS
+from ..data.columns import MOST_LEVELS
 from ..data.reading import MOST_INPUTS, as_periods
 from .base import BaseModel, Jumps, absorbing_levels, refuse_absorption, require_inside
 from .sampled import SampledTransition, Sampler
