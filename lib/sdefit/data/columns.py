@@ -117,6 +117,8 @@ def as_numbers(values: Any, name: str) -> Array:
     if axes and not all(isinstance(t, np.dtype) for t in np.ravel(values.dtypes)):
         is_numeric = all(t.kind in "iuf" for t in np.ravel(values.dtypes))
         values = values.to_numpy(dtype=float if is_numeric else object, na_value=np.nan)
+    elif axes:
+        values = values.to_numpy()  # far quicker than np.asarray, on many short Series
     if np.ma.isMaskedArray(values):
         dtype = float if values.dtype.kind in "iuf" else object
         values = np.ma.filled(values.astype(dtype), np.nan)

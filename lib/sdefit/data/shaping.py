@@ -7,6 +7,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from ..arguments import Array
+from ..progress import tracked
 from .dataset import Dataset
 from .tables import is_from
 
@@ -32,14 +33,14 @@ def shaped_like(data: Dataset, values: Array, levels: Sequence[float] = ()) -> L
         return table if len(lengths) == 1 else table.reshape(len(lengths), -1, *table.shape[1:])
     import pandas as pd
 
-    def labelled(part: Array, index: Any, title: Any) -> Any:
+    def labelled(index: Any, title: Any, part: Array) -> Any:
         if part.ndim == 1:
             return pd.Series(part, index, name=title)
         axes = [columns] * (len(values) > 1) + [list(levels)] * (values.ndim > 2)
         header = pd.MultiIndex.from_product(axes) if len(axes) > 1 else axes[0]
         return pd.DataFrame(part.reshape(len(part), len(header)), index, header)
 
-    series = list(map(labelled, parts, origin.indexes, origin.titles))
+    series = list(map(labelled, tracked(origin.indexes, "paths"), origin.titles, parts))
     if origin.key(0)[-1] is not ...:  # a path in each column
         return pd.concat(series, axis=1, keys=origin.titles)
     return series[0] if len(series) == 1 else series
