@@ -7,6 +7,7 @@ from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
+import scipy
 from numpy.polynomial import Polynomial
 
 from ..arguments import Array, Function, outside
@@ -38,8 +39,9 @@ class BirthDeath(NamedTuple):
         With spacings h₋ and h₊ its rates are (σ² − b·h₊)/(h₋·(h₋ + h₊)) and
         (σ² + b·h₋)/(h₊·(h₋ + h₊)). Where one would be negative, σ² is raised just enough.
         """
-        spacing = np.diff(grid)
-        below, above = np.append(spacing[0], spacing), np.append(spacing, spacing[-1])
+        spacing = grid[1:] - grid[:-1]
+        padded = np.concatenate([spacing[:1], spacing, spacing[-1:]])
+        below, above = padded[:-1], padded[1:]
         variance = np.maximum(variance, np.maximum(drift * above, -drift * below))
         down = (variance - drift * above) / (below * (below + above))
         up = (variance + drift * below) / (above * (below + above))
@@ -76,14 +78,14 @@ class BirthDeath(NamedTuple):
 
     def _resolvent(self, t: float, pole: complex | Array) -> Callable[[Array], Array]:
         """The map from v to (t·Gᵀ − pole)⁻¹·v."""
-        from scipy.linalg import lapack, lu_factor, lu_solve
-
         if self.jumps is not None:
             shifted = t * self.matrix().T - np.diag(pole * np.ones(len(self.up)))
-            return partial(lu_solve, lu_factor(shifted), check_finite=False)
+            return partial(
+                scipy.linalg.lu_solve, scipy.linalg.lu_factor(shifted), check_finite=False
+            )
         down, up = t * self.down, t * self.up
-        solve = lapack.zgtsv if np.iscomplexobj(pole) else lapack.dgtsv
         diagonal = -(down + up) - pole
+        solve = scipy.linalg.get_lapack_funcs("gtsv", [diagonal])
         return lambda v: solve(up[:-1], diagonal, down[1:], v)[3]
 
 
@@ -104,7 +106,7 @@ class Dynamics:
     observed
         The states between which b and σ rest on data, if they were fitted.
     explosive
-        Whether an end stands for infinity, which paths beyond it reach in next to no time.
+        Whether paths may reach infinity, for all that is known.
     """
 
     drift: Function
@@ -115,15 +117,15 @@ class Dynamics:
     jump_sizes: Function | None = None
     landmarks: Array = field(default_factory=lambda: np.zeros(1))
     observed: tuple[float, float] = (-np.inf, np.inf)
-    explosive: bool = False
+    explosive: bool = True
 
-    def absorbing(self, nodes: Array, edges: Array) -> Array:
-        """Whether each node absorbs: it is the outermost, in a cell at an end that does."""
-        result = np.zeros(len(nodes), dtype=bool)
+    def absorbing(self, edges: Array) -> Array:
+        """Whether each cell absorbs, as it does if it reaches an end that does."""
+        result = np.zeros(len(edges) - 1, dtype=bool)
         result[ENDS] = (edges[ENDS] == self.support) & self.absorbs
         return result
 
-    def chain(self, nodes: Array, absorbing: Array) -> BirthDeath:
+    def chain(self, nodes: Array, absorbing: Array | bool = False) -> BirthDeath:
         """The birth-death approximation on the nodes."""
         b, variance = self.drift(nodes), self.volatility(nodes) ** 2
         down, up, _ = BirthDeath.of(nodes, b, variance)
@@ -143,7 +145,8 @@ class Dynamics:
         entry, share = (left + count * np.arange(count)[:, None]).ravel(), place - left
         rates = np.bincount(entry, (self.jump_rates * (1 - share)).ravel(), count**2)
         rates += np.bincount(entry + 1, (self.jump_rates * share).ravel(), count**2)
-        matrix = rates.reshape(count, count) * ~absorbing[:, None]
+        matrix = rates.reshape(count, count)
+        matrix[absorbing] = 0
         return BirthDeath(down, up, matrix - np.diag(matrix.sum(axis=1)))
 
     def diffusion_approximation(self) -> "Dynamics":

@@ -4,7 +4,7 @@ import numpy as np
 
 from ..arguments import Array, Function
 
-ENDS = [0, -1]
+ENDS = np.array([0, -1])
 """The index of an array's first and last entries."""
 
 NEGLIGIBLE = 1e-13
@@ -24,6 +24,12 @@ def middles(points: Array) -> Array:
 def bounds(nodes: Array) -> Array:
     """The edges of the stretch that is nearest to each node."""
     return np.concatenate([nodes[:1], middles(nodes), nodes[-1:]])
+
+
+def subdivided(points: Array, parts: int) -> Array:
+    """The points, with each gap cut into so many equal parts."""
+    places = np.arange((len(points) - 1) * parts + 1) / parts
+    return np.interp(places, np.arange(len(points)), points)
 
 
 def simpson(intervals: int) -> Array:

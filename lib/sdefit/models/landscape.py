@@ -120,7 +120,7 @@ def spectral_gap(dynamics: Dynamics, nodes: Array) -> float:
     """The slowest rate of decay under the generator, which is symmetric unless there are jumps."""
     from scipy.linalg import eigvalsh_tridiagonal
 
-    chain = dynamics.chain(nodes, np.zeros(len(nodes), dtype=bool))
+    chain = dynamics.chain(nodes)
     if chain.jumps is not None:
         return float(np.sort(-np.linalg.eigvals(chain.matrix()).real)[1])
     beside = np.sqrt(chain.up[:-1] * chain.down[1:])
@@ -204,7 +204,7 @@ def passage_time(dynamics: Dynamics, start: float, target: float) -> float:
 
 
 def _passage_with_jumps(behind: Dynamics, start: float, target: float, long_run: float) -> float:
-    nodes = lay_grid(behind, Law(np.array([start]), np.ones(1)), long_run).nodes
+    nodes = lay_grid(behind, Law(np.array([start]), np.ones(1)), long_run)[1].nodes
     way = np.linspace(start, target, 300)  # far fewer than GRID_CELLS: jumps fill the matrix
     # The grid of the long run may be coarse near the target, or end short of it.
     apart = np.abs(nodes - np.clip(nodes, way.min(), way.max())) > abs(way[1] - way[0]) / 2

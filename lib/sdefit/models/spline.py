@@ -2,7 +2,7 @@
 
 from bisect import bisect
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property, lru_cache, partial
 from typing import Any, NamedTuple
 
@@ -213,10 +213,8 @@ class SplineDiffusion(Model, ReadOnly):
     def _dynamics(self) -> Dynamics:
         absorbs, seen = tuple(np.isfinite(self._levels)), self._usual_range()
         b, sigma = self._drift, self._volatility
-        plain = Dynamics(b, sigma, self.support, absorbs, landmarks=self.knots, observed=seen)
-        if not self._has_jumps:
-            return plain
-        return replace(plain, jump_rates=self._jump_kinds[1], jump_sizes=self._jump_sizes)
+        jumps = (self._jump_kinds[1], self._jump_sizes) if self._has_jumps else (np.zeros(0), None)
+        return Dynamics(b, sigma, self.support, absorbs, *jumps, self.knots, seen, explosive=False)
 
     @cached_property
     def _stationary_law(self) -> tuple[Array, Array]:
