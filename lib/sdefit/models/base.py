@@ -1,7 +1,7 @@
 """What models on the line and systems share: simulation, jumps and boundaries (chapters 1, 13)."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -9,6 +9,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..arguments import MAX_SIMULATED, Array, ReadOnly, positive, whole
+from ..progress import tracked
+
+BLOCK = 2**15
+"""The shocks that a simulation draws at a time."""
 
 
 class NoStationaryLaw(ValueError):
@@ -81,6 +85,17 @@ class BaseModel(ABC):
         states = np.empty((count, steps + 1, self.dimension))
         states[:, 0] = starts
         return states, 0 if paths is None else slice(None)
+
+
+def blocks(states: Array, substeps: int = 1) -> tuple[Array, Iterator[Array]]:
+    """The starts of a paths × time array, and views of the rest, time × paths, to fill in turn.
+
+    A single path loses its axis, since NumPy is many times quicker on a number than on an array.
+    """
+    by_time = states[0] if len(states) == 1 else states.T
+    size = max(BLOCK // (len(states) * substeps), 1)
+    views = [by_time[first : first + size] for first in range(1, len(by_time), size)]
+    return by_time[0], tracked(views, "blocks")
 
 
 def refuse_absorption(levels: Sequence[float]) -> None:

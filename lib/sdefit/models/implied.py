@@ -8,8 +8,10 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
+import scipy
 
 from ..arguments import Array, Function
+from ..progress import progress, tracked
 from ..projection.law import Section, Sections, TransitionDensity
 from .generator import Dynamics
 from .grids import DENSITY_POWER, ENDS, bounds, equal_parts, lengths, middles
@@ -21,9 +23,9 @@ PIECES = 400
 """The straight pieces of an interpolated density."""
 
 EXACT = "exact"
-"""The `origin` of a law that has a formula. It is cheap, so it is never interpolated."""
+"""The `origin` of a law that has a formula."""
 
-MOST_MISSED = 4e-4
+MOST_MISSED, MOST_MISSED_IF_EXACT = 4e-4, 1e-5
 """In the distribution function. The law that was tested joins the others, so errors are less."""
 
 
@@ -47,12 +49,10 @@ class ModelTransition(TransitionDensity):
         return sections.knots, sections.heights
 
     def _tabulator(self, starts: Array) -> Callable[[Array], Sections]:
-        if len(starts) <= FEW_STARTS or self.origin == EXACT:
-            return self._solved
-        return self._interpolator(starts)
+        return self._solved if len(starts) <= FEW_STARTS else self._interpolator(starts)
 
     def _solved(self, x: Array) -> Sections:
-        laws = [self.section(start, self.t) for start in x]
+        laws = [self.section(start, self.t) for start in tracked(x, "starts")]
         size = max(len(law.knots) for law in laws)
         knots, heights = (
             np.array([np.pad(law[part], (0, size - len(law.knots)), "edge") for law in laws])
@@ -72,6 +72,8 @@ class ModelTransition(TransitionDensity):
     def _row(self, x: float) -> Array:
         """The knots, heights and atoms of the law from x, on knots that move smoothly with x."""
         knots, heights, atoms = self.section(x, self.t)
+        if self.origin == EXACT:
+            return np.r_[knots, heights, atoms]
         with np.errstate(all="ignore"):
             length = lengths(knots, self.dynamics.volatility)
         mass = middles(heights) * np.diff(knots)
@@ -83,37 +85,36 @@ class ModelTransition(TransitionDensity):
         return np.r_[even, np.minimum(np.interp(even, knots, heights), most), atoms]
 
     def _from_rows(self, rows: Array) -> Sections:
-        knots, heights, atoms = np.split(rows, [PIECES + 1, -2], axis=1)
+        knots, heights, atoms = *np.hsplit(rows[:, :-2], 2), rows[:, -2:]
         knots = np.maximum.accumulate(np.clip(knots, *self.range), axis=1)
         return self._with_atoms(knots, np.maximum(heights, 0), np.maximum(atoms, 0))
 
+    @progress("transition")
     def _interpolator(self, starts: Array) -> Callable[[Array], Sections]:
         """Monotone cubics in x: a spline would spread the jitter of the outer knots."""
-        from scipy.interpolate import PchipInterpolator
-
-        # A path that starts absorbed has no density, so the laws do not join it smoothly.
-        held = np.compress(self.dynamics.absorbs, self.range)
-        free = np.setdiff1d(starts, held)
-        nodes = np.quantile(free, np.linspace(0, 1, 9))  # the octiles, to begin with
-        rows = np.array([self._row(x) for x in nodes])
-        left, right = nodes[:-1], nodes[1:]
-        for _ in range(30):  # on a sharp ridge between wells, halving would never end
-            is_used = free.searchsorted(right) > free.searchsorted(left, "right")
-            left, right = left[is_used], right[is_used]
-            if not len(halves := (left + right) / 2):
-                break
-            solved = np.array([self._row(x) for x in halves])
-            predicted = PchipInterpolator(nodes, rows)(halves)
-            missed = _distance(self._from_rows(solved), self._from_rows(predicted)) > MOST_MISSED
-            nodes, order = np.unique(np.r_[nodes, halves], return_index=True)
+        most_missed = MOST_MISSED_IF_EXACT if self.origin == EXACT else MOST_MISSED
+        # A path that starts at a boundary may stay there, so the laws need not join it smoothly.
+        free = np.setdiff1d(starts, self.range)
+        known = np.linspace(0, len(free) - 1, 9).astype(int)  # the octiles, to begin with
+        rows = np.array([self._row(x) for x in tracked(free[known], "starts")])
+        between = scipy.interpolate.PchipInterpolator(free[known], rows)
+        left, right = known[:-1], known[1:]
+        while (is_open := right - left > 1).any():
+            left, right = left[is_open], right[is_open]
+            half_way = np.interp((free[left] + free[right]) / 2, free, np.arange(len(free)))
+            tested = half_way.round().astype(int).clip(left + 1, right - 1)
+            solved = np.array([self._row(x) for x in tracked(free[tested], "starts")])
+            predicted = self._from_rows(between(free[tested]))
+            missed = _distance(self._from_rows(solved), predicted) > most_missed
+            known, order = np.unique(np.r_[known, tested], return_index=True)
             rows = np.vstack([rows, solved])[order]
-            left, right = np.r_[left[missed], halves[missed]], np.r_[halves[missed], right[missed]]
-        between = PchipInterpolator(nodes, rows)
+            between = scipy.interpolate.PchipInterpolator(free[known], rows)
+            left, right = np.r_[left[missed], tested[missed]], np.r_[tested[missed], right[missed]]
 
         def sections(x: Array) -> Sections:
             rows = between(x)
-            for level in np.intersect1d(x, held):
-                rows[x == level] = self._row(level)
+            for end in np.intersect1d(x, self.range):
+                rows[x == end] = self._row(end)
             return self._from_rows(rows)
 
         return sections

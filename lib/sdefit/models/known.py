@@ -10,11 +10,12 @@ from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
+import scipy
 from numpy.typing import ArrayLike
 
 from ..arguments import Array, Function, positive, whole
 from ..projection.law import Section
-from .base import reflect
+from .base import blocks, reflect
 from .generator import Dynamics
 from .implied import EXACT
 from .model import Model
@@ -28,21 +29,29 @@ def _normal_density(x: ArrayLike, mean: ArrayLike, variance: Array | float) -> A
     return np.exp(-(deviation**2) / (2 * variance)) / np.sqrt(2 * np.pi * variance)
 
 
+class _Reverting(Model):
+    """A family with the drift θ(mean − x)."""
+
+    theta: float
+    sigma: float
+    mean: float
+
+    def __post_init__(self) -> None:
+        for name in ("theta", "sigma", "mean") if self.support[0] == 0 else ("theta", "sigma"):
+            positive(name, getattr(self, name))
+
+    def drift(self, x: ArrayLike) -> Array:
+        return self.theta * (self.mean - np.asarray(x, dtype=float))
+
+
 @dataclass(frozen=True)
-class OrnsteinUhlenbeck(Model):
+class OrnsteinUhlenbeck(_Reverting):
     """dX = θ(mean − X)dt + σ dW, simulated exactly (chapter 1)."""
 
     theta: float = 1.0
     sigma: float = 1.0
     mean: float = 0.0
     _law_origin = EXACT
-
-    def __post_init__(self) -> None:
-        positive("theta", self.theta)
-        positive("sigma", self.sigma)
-
-    def drift(self, x: ArrayLike) -> Array:
-        return self.theta * (self.mean - np.asarray(x, dtype=float))
 
     def volatility(self, x: ArrayLike) -> Array:
         return self.sigma * np.ones(np.shape(x))
@@ -72,12 +81,10 @@ class OrnsteinUhlenbeck(Model):
 
     def _run(self, states: Array, dt: float, rng: np.random.Generator) -> None:
         """X − mean is an autoregression with the coefficient e^{−θ·dt}, which `lfilter` sums."""
-        from scipy.signal import lfilter
-
         decay = np.exp(-self.theta * dt)
         shocks = rng.normal(0, np.sqrt(self._variance(dt)), states[:, 1:].shape)
         carried = decay * (states[:, :1] - self.mean)
-        states[:, 1:] = lfilter([1], [1, -decay], shocks, zi=carried)[0]
+        states[:, 1:] = scipy.signal.lfilter([1], [1, -decay], shocks, zi=carried)[0]
         states[:, 1:] += self.mean
 
 
@@ -141,7 +148,7 @@ class TanhOrnsteinUhlenbeck(Model):
 
 
 @dataclass(frozen=True)
-class CoxIngersollRoss(Model):
+class CoxIngersollRoss(_Reverting):
     """dX = θ(mean − X)dt + σ√X dW, simulated exactly (chapter 1).
 
     The defaults are example 3 of [CM].
@@ -152,13 +159,6 @@ class CoxIngersollRoss(Model):
     mean: float = 1.5
     support = (0.0, np.inf)
     _law_origin = EXACT
-
-    def __post_init__(self) -> None:
-        for name in ("theta", "sigma", "mean"):
-            positive(name, getattr(self, name))
-
-    def drift(self, x: ArrayLike) -> Array:
-        return self.theta * (self.mean - np.asarray(x, dtype=float))
 
     def volatility(self, x: ArrayLike) -> Array:
         return self.sigma * np.sqrt(np.asarray(x, dtype=float))
@@ -174,22 +174,18 @@ class CoxIngersollRoss(Model):
 
     def stationary_density(self, x: ArrayLike) -> Array:
         """The gamma density with shape 2θ·mean/σ² and scale σ²/(2θ)."""
-        from scipy.stats import chi2
-
-        return chi2.pdf(x, self._degrees, scale=self._scale(np.inf))
+        return scipy.stats.chi2.pdf(x, self._degrees, scale=self._scale(np.inf))
 
     def transition_density(self, x: ArrayLike, y: ArrayLike, t: float) -> Array:
         """p_t(x, y): c times a non-central χ², with c = σ²(1 − e^{−θt})/(4θ).
 
         It has 4θ·mean/σ² degrees of freedom and non-centrality x·e^{−θt}/c.
         """
-        from scipy.stats import ncx2
-
         scale = self._scale(positive("t", t))
         centrality = np.asarray(x, dtype=float) * np.exp(-self.theta * t) / scale
         # SciPy's series is endless at very short times, where the root of y/c is normal to 1e-6.
         is_short = centrality > 1e6
-        series = ncx2.pdf(y, self._degrees, np.where(is_short, 0, centrality), scale=scale)
+        series = scipy.stats.ncx2.pdf(y, self._degrees, centrality * ~is_short, scale=scale)
         if not is_short.any():
             return series
         total = centrality + self._degrees
@@ -215,14 +211,14 @@ class CoxIngersollRoss(Model):
     def _run(self, states: Array, dt: float, rng: np.random.Generator) -> None:
         scale, degrees = self._scale(dt), self._degrees
         carried = np.exp(-self.theta * dt) / scale
-        # NumPy draws one scalar many times faster than an array of one.
-        x = states[0, 0] if len(states) == 1 else states[:, 0]
-        for k in range(1, states.shape[1]):
-            x = states[:, k] = scale * rng.noncentral_chisquare(degrees, carried * x)
+        x, later = blocks(states)
+        for block in later:
+            for k in range(len(block)):
+                x = block[k] = scale * rng.noncentral_chisquare(degrees, carried * x)
 
 
 @dataclass(frozen=True)
-class CKLS(Model):
+class CKLS(_Reverting):
     """dX = θ(mean − X)dt + σ·X^γ dW, of Chan, Karolyi, Longstaff and Sanders (chapter 16).
 
     With γ = ½ it is `CoxIngersollRoss`. It is simulated as a `Diffusion`, in substeps of at most a
@@ -236,13 +232,9 @@ class CKLS(Model):
     support = (0.0, np.inf)
 
     def __post_init__(self) -> None:
-        for name in ("theta", "sigma", "mean"):
-            positive(name, getattr(self, name))
+        super().__post_init__()
         if not np.isfinite(self.gamma):
             raise ValueError(f"gamma must be a finite number, not {self.gamma!r}.")
-
-    def drift(self, x: ArrayLike) -> Array:
-        return self.theta * (self.mean - np.asarray(x, dtype=float))
 
     def volatility(self, x: ArrayLike) -> Array:
         return self.sigma * np.asarray(x, dtype=float) ** self.gamma
@@ -288,19 +280,22 @@ class Diffusion(Model):
         The difference of those two σ stands in for σσ′ in Milstein's term, with its z² − 1.
         """
         h, fold = dt / self.substeps, partial(reflect, *self.support)
-        root = np.sqrt(h)
-        x = states[0, 0] if len(states) == 1 else states[:, 0]
+        b, sigma, root = self.b, self.sigma, np.sqrt(h)
+
+        def substep(x: Array, z: Array) -> Array:
+            move, spread = b(x) * h, sigma(x) * root
+            ahead = x + move
+            above, below = sigma(fold(ahead + spread)) * root, sigma(fold(ahead - spread)) * root
+            mean_move = (move + b(fold(ahead + spread * z)) * h) / 2
+            noise = (above + below + 2 * spread) * z + (above - below) * (z * z - 1)
+            return fold(x + mean_move + noise / 4)
+
+        x, later = blocks(states, self.substeps)
         with np.errstate(over="ignore", invalid="ignore"):
-            for k in range(1, states.shape[1]):
-                for z in rng.standard_normal((self.substeps, *np.shape(x))):
-                    move, spread = self.b(x) * h, self.sigma(x) * root
-                    ahead = x + move
-                    above = self.sigma(fold(ahead + spread)) * root
-                    below = self.sigma(fold(ahead - spread)) * root
-                    mean_move = (move + self.b(fold(ahead + spread * z)) * h) / 2
-                    noise = (above + below + 2 * spread) * z + (above - below) * (z * z - 1)
-                    x = fold(x + mean_move + noise / 4)
-                states[:, k] = x
+            for block in later:
+                shocks = rng.standard_normal((len(block) * self.substeps, *np.shape(x)))
+                for k, z in enumerate(shocks):
+                    x = block[k // self.substeps] = substep(x, z)
         if not np.isfinite(states[:, -1]).all():
             raise ValueError(
                 f"The simulation left the finite numbers, with steps of {h:g}. Raise substeps, or "

@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
+import scipy
 
 from ..arguments import Array, Function
 from .base import NoStationaryLaw, refuse_absorption
@@ -57,9 +58,8 @@ def log_speed(dynamics: Dynamics, grid: Array, origin: float) -> Array:
 
 def log_areas(grid: Array, logs: Array) -> Array:
     """The log of ∫exp(logs) over each cell. It is exact for straight `logs`, however steep."""
-    from scipy.special import exprel
-
-    areas = np.maximum(logs[1:], logs[:-1]) + np.log(np.diff(grid) * exprel(-np.abs(np.diff(logs))))
+    mean_over_highest = scipy.special.exprel(-np.abs(np.diff(logs)))
+    areas = np.maximum(logs[1:], logs[:-1]) + np.log(np.diff(grid) * mean_over_highest)
     return np.where(np.isnan(areas), -np.inf, areas)
 
 
@@ -118,13 +118,11 @@ def stationary_nodes(dynamics: Dynamics, grid: Array, density: Array) -> Array:
 
 def spectral_gap(dynamics: Dynamics, nodes: Array) -> float:
     """The slowest rate of decay under the generator, which is symmetric unless there are jumps."""
-    from scipy.linalg import eigvalsh_tridiagonal
-
     chain = dynamics.chain(nodes)
     if chain.jumps is not None:
         return float(np.sort(-np.linalg.eigvals(chain.matrix()).real)[1])
     beside = np.sqrt(chain.up[:-1] * chain.down[1:])
-    return float(eigvalsh_tridiagonal(chain.down + chain.up, beside, "i", (1, 1))[0])
+    return float(scipy.linalg.eigvalsh_tridiagonal(chain.down + chain.up, beside, "i", (1, 1))[0])
 
 
 def potential(dynamics: Dynamics, grid: Array, density: Array, x: Array) -> Array:
@@ -146,8 +144,6 @@ def zeros(drift: Function, grid: Array, most: int = 100) -> list[FixedPoint]:
 
     More than `most` mean that b oscillates for ever, and that the grid has missed some.
     """
-    from scipy.optimize import brentq
-
     with np.errstate(all="ignore"):
         b = drift(grid)
         grid, b = grid[b != 0], b[b != 0]
@@ -156,7 +152,8 @@ def zeros(drift: Function, grid: Array, most: int = 100) -> list[FixedPoint]:
             raise ValueError(f"b changes sign over {most} times. Give within=(low, high).")
         found = []
         for k in changes:
-            state = brentq(drift, grid[k], grid[k + 1], xtol=FINEST * (grid[k + 1] - grid[k]))
+            low, high = grid[k : k + 2]
+            state = scipy.optimize.brentq(drift, low, high, xtol=FINEST * (high - low))
             if abs(drift(np.asarray(state))) <= np.abs(b[k : k + 2]).min():
                 found.append(FixedPoint(state, bool(b[k] > 0)))
     return found

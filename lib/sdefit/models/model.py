@@ -8,23 +8,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..arguments import Array, Seed, positive
+from ..progress import progress, tracked
 from ..projection.law import Section
+from . import landscape
 from .base import BaseModel, require_inside
 from .forward import solve
 from .generator import Dynamics
 from .grids import middles
 from .implied import ModelTransition
-from .landscape import (
-    GRID_CELLS,
-    FixedPoint,
-    passage_time,
-    potential,
-    scan,
-    spectral_gap,
-    stationary_law,
-    stationary_nodes,
-    zeros,
-)
 
 
 class Model(BaseModel):
@@ -45,6 +36,7 @@ class Model(BaseModel):
     def _run(self, states: Array, dt: float, rng: np.random.Generator) -> None:
         """Fill the paths × time array `states`, whose first column holds the starts."""
 
+    @progress("simulate")
     def simulate(
         self,
         steps: int,
@@ -93,23 +85,23 @@ class Model(BaseModel):
         Without jumps it is log σ² − ∫ˣ 2b/σ², so its wells lie at zeros of b only if σ is constant.
         If π has a pole there is no least value, and only differences have a meaning.
         """
-        return potential(self._dynamics, *self._stationary_law, np.asarray(x, float))
+        return landscape.potential(self._dynamics, *self._stationary_law, np.asarray(x, float))
 
-    def fixed_points(self, within: tuple[float, float] | None = None) -> list[FixedPoint]:
+    def fixed_points(self, within: tuple[float, float] | None = None) -> list[landscape.FixedPoint]:
         """The states where b changes sign, from the lowest, and whether each attracts (chapter 14).
 
         They are sought `within` (low, high); by default in the whole support, or for a fitted
         model in the observed range. Jumps play no part: b is the drift between them.
         """
         if within is None:
-            grid = scan(self._dynamics)
+            grid = landscape.scan(self._dynamics)
             with suppress(ValueError):  # a stationary law, if any, shows where to look closely
                 grid = np.union1d(grid, self._stationary_law[0])
         elif np.isfinite(within).all() and within[0] < within[1]:
-            grid = np.linspace(within[0], within[1], GRID_CELLS)
+            grid = np.linspace(within[0], within[1], landscape.GRID_CELLS)
         else:
             raise ValueError(f"within must be a finite (low, high) with low < high, not {within}.")
-        return zeros(self._dynamics.drift, grid)
+        return landscape.zeros(self._dynamics.drift, grid)
 
     def passage_time(self, start: ArrayLike, target: ArrayLike) -> Array:
         """The mean time until a path from `start` first reaches `target`, or jumps past it.
@@ -121,7 +113,8 @@ class Model(BaseModel):
         pairs = np.array(np.broadcast_arrays(start, target), dtype=float)
         require_inside("start and target", pairs, self.support)
         self._dynamics.warn_beyond_data(pairs)
-        times = [passage_time(self._dynamics, *pair) for pair in pairs.reshape(2, -1).T]
+        rows = tracked(pairs.reshape(2, -1).T, "passage times")
+        times = [landscape.passage_time(self._dynamics, *pair) for pair in rows]
         return np.reshape(times, pairs.shape[1:])[()]
 
     def relaxation_time(self) -> float:
@@ -130,8 +123,8 @@ class Model(BaseModel):
         It is 1 over the spectral gap of the generator: 1/θ for a linear drift, and with two wells
         about half the time that a path stays in one. It needs a stationary law.
         """
-        nodes = stationary_nodes(self._dynamics, *self._stationary_law)
-        return 1 / spectral_gap(self._dynamics, nodes)
+        nodes = landscape.stationary_nodes(self._dynamics, *self._stationary_law)
+        return 1 / landscape.spectral_gap(self._dynamics, nodes)
 
     def _admitted(self, x: Array) -> Array:
         """The starts that stand for the user's."""
@@ -147,7 +140,7 @@ class Model(BaseModel):
 
     @cached_property
     def _stationary_law(self) -> tuple[Array, Array]:
-        return stationary_law(self._dynamics)
+        return landscape.stationary_law(self._dynamics)
 
     def _draw_stationary(self, size: int, rng: np.random.Generator) -> Array:
         """Independent draws from π."""

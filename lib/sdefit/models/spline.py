@@ -7,13 +7,13 @@ from functools import cached_property, lru_cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
+import scipy
 from numpy.typing import ArrayLike
 
 from ..arguments import Array, ReadOnly
-from ..data.dataset import CHUNK
-from .base import Jumps, NoStationaryLaw, absorbing_levels
+from .base import Jumps, NoStationaryLaw, absorbing_levels, blocks
 from .generator import Dynamics
-from .grids import ENDS
+from .grids import ENDS, subdivided
 from .landscape import FixedPoint
 from .model import Model
 
@@ -118,10 +118,8 @@ class SplineDiffusion(Model, ReadOnly):
 
     def _admitted(self, x: Array) -> Array:
         """That σ vanishes at 0 is only an estimate, so a start just beyond it counts as 0."""
-        if (
-            np.any(beyond := -self._sign * x > 0)
-            and np.abs(x[beyond]).max() > np.ptp(self.knots) / 20
-        ):
+        beyond = self._sign * x < 0
+        if np.any(beyond & (np.abs(x) > np.ptp(self.knots) / 20)):
             raise ValueError(
                 f"The fitted σ vanishes at 0, so paths keep to {self.support}, and cannot start "
                 f"from {x[beyond][0]:g}. If the state can go there, fit data that do."
@@ -131,11 +129,9 @@ class SplineDiffusion(Model, ReadOnly):
     @cached_property
     def _table(self) -> tuple[Array, Array, Array]:
         """States from the first knot to the last, and b and σ there."""
-        from scipy.interpolate import CubicSpline
-
-        count, chords = len(self.knots), 16  # straight pieces between knots are quicker to read
-        x = np.interp(np.arange((count - 1) * chords + 1) / chords, np.arange(count), self.knots)
-        b, log_variance = CubicSpline(self.knots, [self.b, self.log_variance], axis=1)(x)
+        x = subdivided(self.knots, 16)  # straight pieces between knots are quicker to read
+        splines = scipy.interpolate.CubicSpline(self.knots, [self.b, self.log_variance], axis=1)
+        b, log_variance = splines(x)
         return x, b, np.exp(log_variance / 2)
 
     @cached_property
@@ -152,7 +148,7 @@ class SplineDiffusion(Model, ReadOnly):
 
     def _ratio(self, x: Array) -> Array:
         """x over the nearest state within the knots, for a model whose σ vanishes at 0."""
-        edge = np.clip(x, self.knots[0], self.knots[-1])
+        edge = x.clip(self.knots[0], self.knots[-1])
         return np.divide(x, edge, out=np.ones(x.shape), where=edge != 0).clip(0)
 
     def drift(self, x: ArrayLike) -> Array:
@@ -166,7 +162,7 @@ class SplineDiffusion(Model, ReadOnly):
     def _drift(self, x: ArrayLike) -> Array:
         x, trend = np.asarray(x, dtype=float), self._trend
         at_edge = np.interp(x, *self._table[:2])
-        b = at_edge + trend.slope * (x - np.clip(x, self.knots[0], self.knots[-1]))
+        b = at_edge + trend.slope * (x - x.clip(self.knots[0], self.knots[-1]))
         if not self.power:
             return b
         ratio = self._ratio(x)
@@ -243,14 +239,11 @@ class SplineDiffusion(Model, ReadOnly):
         starts, ends, lost = _step_table(self._plain, dt)
         widths, inner = np.diff(starts), starts[1:-1]
         (low, high), absorbs = self.support, lost.any()
-        single = len(states) == 1
         # Plain Python is quicker on one number than NumPy is.
-        locate: Any = partial(bisect, inner.tolist()) if single else inner.searchsorted
-        x = states[0, 0] if single else states[:, 0]
-        block = max(CHUNK // len(states), 1)
-        for first in range(1, states.shape[1], block):
-            part = states[0, first : first + block] if single else states.T[first : first + block]
-            position = np.interp(rng.standard_normal(part.shape), Z_GRID, np.arange(len(Z_GRID)))
+        locate: Any = partial(bisect, inner.tolist()) if len(states) == 1 else inner.searchsorted
+        x, later = blocks(states)
+        for block in later:
+            position = np.interp(rng.standard_normal(block.shape), Z_GRID, np.arange(len(Z_GRID)))
             column = np.minimum(position.astype(int), len(Z_GRID) - 2)
             for k, (j, share) in enumerate(zip(column, position - column)):
                 i = locate(x)
@@ -261,7 +254,7 @@ class SplineDiffusion(Model, ReadOnly):
                     fate = rng.random(np.shape(x))
                     y = np.where(fate < np.interp(x, starts, lost[0]), low, y.clip(low, high))
                     y = np.where(1 - fate < np.interp(x, starts, lost[1]), high, y)
-                x = part[k] = y
+                x = block[k] = y
 
     def __repr__(self) -> str:
         return f"<diffusion with splines from {self.knots[0]:.4g} to {self.knots[-1]:.4g}>"
@@ -273,8 +266,6 @@ def _step_table(model: SplineDiffusion, dt: float) -> tuple[Array, Array, Array]
 
     Beyond the outermost starts, the quantiles go on linearly.
     """
-    from scipy.special import ndtr
-
     dynamics, (low, high), knots = model._dynamics, model.support, model.knots
     inside = np.interp(np.linspace(1, len(knots), 256), range(1, len(knots) + 1), knots)
     # Outside the knots, starts thin out from the mean spacing of those inside to 256 spans.
@@ -291,7 +282,7 @@ def _step_table(model: SplineDiffusion, dt: float) -> tuple[Array, Array, Array]
 
     sections = model.transition(dt)._tabulator(starts)(starts).as_densities()
     lost = sections.end_masses.T
-    levels = lost[0][:, None] + np.outer(1 - lost.sum(axis=0), ndtr(Z_GRID))
+    levels = lost[0][:, None] + np.outer(1 - lost.sum(axis=0), scipy.special.ndtr(Z_GRID))
     row = np.repeat(np.arange(len(starts)), len(Z_GRID))
     ends = sections.inverse_area(row, levels.ravel()).reshape(levels.shape)
 

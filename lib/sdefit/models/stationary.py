@@ -5,6 +5,7 @@ from functools import reduce
 from typing import Any, NamedTuple
 
 import numpy as np
+import scipy
 
 from ..arguments import Array, Function
 from .base import Jumps, NoStationaryLaw
@@ -108,7 +109,6 @@ class _Cells(NamedTuple):
 def _balance(axes: list[_Cells], volumes: Array, b: Array, a: Array) -> tuple[Array, list[Array]]:
     """The density π at which J = b·π − ½·div(aπ) takes nothing from any cell, and J by axis."""
     from scipy.sparse import diags, identity, kron
-    from scipy.sparse.linalg import spsolve
 
     def along(k: int, operator: Any) -> Any:
         factors = [operator if j == k else identity(len(r.nodes)) for j, r in enumerate(axes)]
@@ -129,7 +129,9 @@ def _balance(axes: list[_Cells], volumes: Array, b: Array, a: Array) -> tuple[Ar
         outflow = outflow - slopes[k].T @ diags(faces) @ flux
     # One implicit step, from a flat start, that is far longer than any time scale.
     inverse_step = 1e-12 * np.median(outflow.diagonal() / volumes)
-    density = spsolve((outflow + diags(inverse_step * volumes)).tocsc(), volumes)
+    density = scipy.sparse.linalg.spsolve(
+        (outflow + diags(inverse_step * volumes)).tocsc(), volumes
+    )
     density /= density @ volumes
     return density, [back @ flux @ density for back, flux in zip(to_nodes, fluxes)]
 
@@ -182,15 +184,13 @@ class Stationary:
 
     def __call__(self, states: Array) -> Array:
         """For each state, the density and then the current."""
-        from scipy.interpolate import RegularGridInterpolator
-
         grid, values = list(self.grid), self.values
         for k, axis in enumerate(self.space.axes[: len(grid)]):
             if axis.is_circle:
                 grid[k] = np.append(grid[k], axis.knots[-1])
                 values = values.take(range(len(grid[k])), axis=k, mode="wrap")
-        read = RegularGridInterpolator(grid, values, bounds_error=False, fill_value=0)
-        return read(self.space.wrapped(states))
+        states = self.space.wrapped(states)
+        return scipy.interpolate.interpn(grid, values, states, bounds_error=False, fill_value=0)
 
     def draw(self, size: int, rng: np.random.Generator) -> Array:
         """Independent draws of the nodes."""

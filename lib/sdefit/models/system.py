@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 from ..arguments import Array, Seed
 from ..data.levels import MOST_LEVELS
 from ..data.reading import MOST_INPUTS, as_periods
+from ..progress import progress, tracked
 from .base import BaseModel, Jumps, absorbing_levels, refuse_absorption, require_inside
 from .sampled import SampledTransition, Sampler
 from .space import Axis, Space, mesh
@@ -89,6 +90,7 @@ class SystemModel(BaseModel):
         points, shape = self.space.rows(x, drivers)
         return self.space.shaped(np.linalg.norm(self._local(points)[1], axis=2), shape)
 
+    @progress("simulate")
     def simulate(
         self,
         steps: int,
@@ -112,7 +114,7 @@ class SystemModel(BaseModel):
         drivers = self.space.drivers(at + dt * np.arange(steps + 1), covariate, len(states))
         if start is None:
             states[:, 0] = self._draw_starts(drivers[:, 0], rng)
-        for k in range(steps):
+        for k in tracked(range(steps), "steps"):
             states[:, k + 1] = self._move(states[:, k], drivers[:, k], dt, rng, 1.0)
         return self.space.shaped(self.space.wrapped(states), states.shape[:2])[asked]
 
@@ -132,7 +134,7 @@ class SystemModel(BaseModel):
             )
         h, points = t / count, np.hstack([x, drivers])
         x, scale = points[:, : self.dimension], share * h**0.5  # x is a view, and moves in place
-        for _ in range(count):
+        for _ in tracked(range(count), "substeps") if count > 100 else range(count):
             (b, root), before = self._local(points), x.copy()
             shock = np.einsum("nij,nj->ni", root, rng.standard_normal(b.shape)) * scale
             points += h * self.space.clock

@@ -1,7 +1,7 @@
 """Pictures of a whole diffusion: its landscape, its flow, and its diagnostic tests."""
 
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from typing import Any, Protocol
+from typing import Any
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -14,20 +14,6 @@ from .estimates import Observed, label_axes, plain_text
 
 Bars = Iterable[tuple[str, Array, int]]
 """For each statistic: its name, its values over their limit, and whether it has 1 side or 2."""
-
-
-class System(Protocol):
-    """A diffusion whose functions take the states, and then the value of each driver."""
-
-    @property
-    def dimension(self) -> int: ...
-    @property
-    def names(self) -> tuple[str, ...]: ...
-    def drift(self, x: Array, *drivers: Any) -> Array: ...
-    def volatility(self, x: Array, *drivers: Any) -> Array: ...
-    def stationary_density(self, x: Array, *drivers: float) -> Array: ...
-    def current(self, x: Array, *drivers: float) -> Array: ...
-    def fixed_points(self, *drivers: float) -> Sequence[Any]: ...
 
 
 def plot_landscape(
@@ -67,7 +53,7 @@ def plot_landscape(
 
 def plot_system(
     ax: Any,
-    model: System,
+    model: Any,
     box: Array,
     data: Array,
     current: bool,
@@ -75,7 +61,7 @@ def plot_system(
     name: str | None,
     color: str | None,
 ) -> Axes | Sequence[Axes]:
-    """The phase portrait of two coordinates; or b and σ of one, as curves or over its driver.
+    """A `SystemModel`'s phase portrait, of two coordinates; or b and σ of one, as curves or maps.
 
     `box` has the lowest and the highest value of each input, and `data` rows of inputs to mark.
     """
@@ -126,9 +112,7 @@ def _heat_map(ax: Axes, values: Array, grid: Array, label: str) -> None:
     ax.figure.colorbar(image, label=label)
 
 
-def _portrait(
-    ax: Axes, model: System, grid: Array, drivers: Sequence[float], current: bool
-) -> Axes:
+def _portrait(ax: Axes, model: Any, grid: Array, drivers: Sequence[float], current: bool) -> Axes:
     states = np.dstack(np.meshgrid(*grid))
     flow, width = model.drift(states, *drivers), 0.9
     if current:

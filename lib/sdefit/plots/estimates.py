@@ -1,7 +1,7 @@
 """Pictures of one estimate: a curve, the choice behind it, or a transition density."""
 
 import textwrap
-from typing import Any, Protocol
+from typing import Any
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -15,24 +15,6 @@ from . import DATA, ESTIMATE
 
 Observed = tuple[str, Array, Array]
 """The user's name for the state, and the edges and shares of its histogram."""
-
-
-class Curve(Protocol):
-    """A fitted function, whose `quantity` is a word such as "drift"."""
-
-    @property
-    def quantity(self) -> str: ...
-    def __call__(self, x: Array) -> Array: ...
-    def band(self, x: Array, level: float, simultaneous: bool) -> tuple[Array, Array]: ...
-
-
-class Density(Protocol):
-    """A transition density over the time `t`."""
-
-    @property
-    def t(self) -> float: ...
-    def __call__(self, x: ArrayLike, y: ArrayLike) -> Array: ...
-    def quantile(self, x: ArrayLike, q: ArrayLike) -> Array: ...
 
 
 def plain_text(name: str, width: int = 30) -> str:
@@ -54,7 +36,7 @@ def label_axes(ax: Axes, name: str, ylabel: str) -> None:
 
 def plot_function(
     ax: Axes | None,
-    fit: Curve,
+    fit: Any,
     x: Array,
     ylabel: str,
     observed: Observed | None,
@@ -63,7 +45,7 @@ def plot_function(
     label: str,
     color: str | None,
 ) -> Axes:
-    """The curve at x, its band unless `level` is None, and a strip for what was `observed`."""
+    """The `fit` at x, its band unless `level` is None, and a strip for what was `observed`."""
     ax = ax or plt.subplots()[1]
     ax.plot(x, fit(x), color=color or ESTIMATE, label=label)
     if level is not None:
@@ -113,7 +95,7 @@ def plot_selection(
     return ax
 
 
-def _ends(p: Density, x: Array, count: int) -> Array:
+def _ends(p: Any, x: Array, count: int) -> Array:
     """Values of y that cover nearly all the mass from every x."""
     limits = p.quantile(x[:, None], [0.002, 0.998])
     if np.isnan(limits).all():
@@ -121,7 +103,7 @@ def _ends(p: Density, x: Array, count: int) -> Array:
     return np.linspace(np.nanmin(limits), np.nanmax(limits), count)
 
 
-def plot_heat_map(ax: Axes | None, p: Density, shown: tuple[float, float]) -> Axes:
+def plot_heat_map(ax: Axes | None, p: Any, shown: tuple[float, float]) -> Axes:
     """p(x, y) as a colour, with x across the range that is `shown`, and y upwards."""
     x = np.linspace(*shown, 300)
     y = _ends(p, x, 300)
@@ -136,9 +118,7 @@ def plot_heat_map(ax: Axes | None, p: Density, shown: tuple[float, float]) -> Ax
     return ax
 
 
-def plot_sections(
-    ax: Axes | None, p: Density, shown: tuple[float, float], x: ArrayLike | None
-) -> Axes:
+def plot_sections(ax: Axes | None, p: Any, shown: tuple[float, float], x: ArrayLike | None) -> Axes:
     """y ↦ p(x, y) for each x; by default, for the quartiles of the range that is `shown`."""
     starts = np.ravel(np.linspace(*shown, 5)[1:-1] if x is None else x).astype(float)
     y = _ends(p, starts, 1000)
