@@ -79,16 +79,16 @@ def solve(dynamics: Dynamics, x: float, t: float) -> Section:
     law, least = Law(np.array([x]), np.ones(1)), FINEST * abs(x)
     with np.errstate(all="ignore"):
         speed, sigma = abs(dynamics.drift(law.nodes)[0]), abs(dynamics.volatility(law.nodes)[0])
-        if speed == sigma == 0 and dynamics.jump_sizes is None:  # the path stays: a spike
+        if speed == sigma == 0 and not dynamics.has_jumps:  # the path stays: a spike
             knots = np.clip(x + max(least, 1e-30) * np.array([-1, 1]), *dynamics.support)
             return Section(knots, np.full(2, 1 / np.ptp(knots)))
         # In a shorter time than this, a path moves by less than floating point can resolve.
         if t < (shortest := np.fmin(least / speed, (least / sigma) ** 2)) < np.inf:
             t = shortest
-        law = _in_stages(_short_of_explosion(dynamics, law, t), law, t)
-        return Section(
-            law.nodes, law.mass / np.diff(bounds(law.nodes)), law.atoms * dynamics.absorbs
-        )
+        method = _with_jumps if dynamics.has_jumps else _in_stages
+        law = method(_short_of_explosion(dynamics, law, t), law, t)
+        heights = law.mass / np.diff(bounds(law.nodes))
+        return Section(law.nodes, heights, law.atoms * dynamics.absorbs)
 
 
 def _short_of_explosion(dynamics: Dynamics, law: Law, t: float) -> Dynamics:
@@ -128,10 +128,33 @@ def _short_of_explosion(dynamics: Dynamics, law: Law, t: float) -> Dynamics:
     return held
 
 
-def _in_stages(dynamics: Dynamics, law: Law, t: float) -> Law:
+def _with_jumps(dynamics: Dynamics, law: Law, t: float) -> Law:
+    """The law after a time t. Jumps spread a path more than wide cells do, but some make none.
+
+    No grid can move if jumps carry it to a boundary. Then, unless the cells blur a path by more
+    than a jump moves it, the `calm` paths that make no jump are solved apart.
+    """
+    calm = np.exp(-t * dynamics.jump_rates.sum())
+    most_advected = MOST_ADVECTED + 1 - calm
+    edges, visits = lay_grid(dynamics, law, t)
+    every = _advanced(dynamics, law, edges, t)
+    if _advected(dynamics, visits) <= most_advected:
+        return every
+    is_near_boundary = np.abs(edges[ENDS] - dynamics.support).min() < np.ptp(edges) / 10
+    blur = t * np.abs(dynamics.drift(visits.nodes)) * np.diff(edges)  # the variance that cells add
+    squares = np.average(dynamics.jump_sizes(visits.nodes) ** 2, 1, dynamics.jump_rates)
+    if not (is_near_boundary and blur @ visits.mass < squares @ visits.mass):
+        return _in_stages(dynamics, law, t, most_advected)
+    continuous = replace(dynamics, jump_rates=np.zeros(0))
+    blurred, sharp = _advanced(continuous, law, edges, t), _in_stages(continuous, law, t)
+    jumped = Law(every.nodes, np.maximum(every.mass - calm * blurred.mass, 0))
+    nodes = np.union1d(every.nodes, sharp.nodes)
+    atoms = np.maximum(every.atoms + calm * (sharp.atoms - blurred.atoms), 0)
+    return Law(nodes, jumped.on(nodes) + calm * sharp.on(nodes, smoothly=True).clip(0), atoms)
+
+
+def _in_stages(dynamics: Dynamics, law: Law, t: float, most_advected: float = MOST_ADVECTED) -> Law:
     """The law after a time t: in stages, until a fixed grid serves for the rest."""
-    # Jumps spread a path more than wide cells do, so only the others need a moving grid.
-    most_advected = MOST_ADVECTED - np.expm1(-t * dynamics.jump_rates.sum())
     left = stage = t
     for _ in range(MOST_STAGES):
         # While the law's own cells are too wide, there is no need to lay a grid to see it.
@@ -260,14 +283,14 @@ def _on_fixed_grid(dynamics: Dynamics, law: Law, t: float, most_advected: float)
     edges, visits = lay_grid(dynamics, law, t)
     if _advected(dynamics, visits) > most_advected:
         return None
-    return _advanced(dynamics, law, edges, t, TIME_STEPS)
+    return _advanced(dynamics, law, edges, t)
 
 
 def _on_refined_grid(dynamics: Dynamics, law: Law, t: float) -> Law:
     """The law after a time t on ever finer fixed grids, until two agree."""
     edges = lay_grid(dynamics, law, t)[0]
-    finer = _advanced(dynamics, law, edges, t, TIME_STEPS)
-    for factor in (2, 4, 8) if dynamics.jump_sizes is None else (2,):  # jumps fill the matrix
+    finer = _advanced(dynamics, law, edges, t)
+    for factor in (2,) if dynamics.has_jumps else (2, 4, 8):  # jumps fill the matrix
         coarser = finer
         finer = _advanced(dynamics, law, subdivided(edges, factor**2), t, TIME_STEPS * factor)
         differences = np.cumsum(finer.mass - coarser.on(finer.nodes))
@@ -283,7 +306,7 @@ def _on_refined_grid(dynamics: Dynamics, law: Law, t: float) -> Law:
     return finer
 
 
-def _advanced(dynamics: Dynamics, law: Law, edges: Array, t: float, steps: int) -> Law:
+def _advanced(dynamics: Dynamics, law: Law, edges: Array, t: float, steps: int = TIME_STEPS) -> Law:
     """The law after a time t in these cells."""
     nodes, absorbing = nodes_of(edges), dynamics.absorbing(edges)
     chain, start = dynamics.chain(nodes, absorbing), law.on(nodes, smoothly=True)

@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from functools import cache, partial
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -14,12 +14,10 @@ from ..arguments import Array, Function, outside
 from .grids import ENDS
 
 
-@cache
-def _pade() -> tuple[Array, Array]:
-    """Two poles and residues: Padé's approximant of exp, of order 7, is Re Σ residue/(z − pole)."""
-    above, below = Polynomial([840, 360, 60, 4]), Polynomial([840, -480, 120, -16, 1])
-    poles = below.roots()[below.roots().imag > 0]
-    return poles, 2 * above(poles) / below.deriv()(poles)
+_ABOVE, _BELOW = Polynomial([840, 360, 60, 4]), Polynomial([840, -480, 120, -16, 1])
+POLES = _BELOW.roots()[_BELOW.roots().imag > 0]
+RESIDUES = 2 * _ABOVE(POLES) / _BELOW.deriv()(POLES)
+"""Padé's approximant of exp(z), of order 7, is Re Σ residue/(z − pole), over these two poles."""
 
 
 class BirthDeath(NamedTuple):
@@ -60,10 +58,9 @@ class BirthDeath(NamedTuple):
         tridiagonal solves however stiff the chain is, where `scipy.linalg.expm` would cost the cube
         of the number of points.
         """
-        poles, residues = _pade()
-        first, second = (self._resolvent(t / steps, pole) for pole in poles)
+        first, second = (self._resolvent(t / steps, pole) for pole in POLES)
         for _ in range(steps):
-            mass = (residues[0] * first(mass) + residues[1] * second(mass)).real
+            mass = (RESIDUES[0] * first(mass) + RESIDUES[1] * second(mass)).real
         return mass
 
     def implicit_euler(self, mass: Array, t: float, steps: int) -> Array:
@@ -114,10 +111,14 @@ class Dynamics:
     support: tuple[float, float]
     absorbs: tuple[bool, bool] = (False, False)
     jump_rates: Array = field(default_factory=lambda: np.zeros(0))
-    jump_sizes: Function | None = None
+    jump_sizes: Function = np.zeros_like
     landmarks: Array = field(default_factory=lambda: np.zeros(1))
     observed: tuple[float, float] = (-np.inf, np.inf)
     explosive: bool = True
+
+    @property
+    def has_jumps(self) -> bool:
+        return len(self.jump_rates) > 0
 
     def absorbing(self, edges: Array) -> Array:
         """Whether each cell absorbs, as it does if it reaches an end that does."""
@@ -136,7 +137,7 @@ class Dynamics:
         closed = ~np.isfinite(down + up)
         down[1:][closed[:-1]] = up[:-1][closed[1:]] = 0
         down[closed | absorbing] = up[closed | absorbing] = 0
-        if self.jump_sizes is None:
+        if not self.has_jumps:
             return BirthDeath(down, up)
         # A landing is shared between the two nearest nodes, so that its mean is kept.
         count = len(nodes)
@@ -151,18 +152,17 @@ class Dynamics:
 
     def diffusion_approximation(self) -> "Dynamics":
         """The diffusion whose b and σ² take in the mean and the mean square of the jumps."""
-        if (sizes := self.jump_sizes) is None:
+        if not self.has_jumps:
             return self
 
         def moment(x: Array, order: int) -> Array:
-            return sizes(x) ** order @ self.jump_rates
+            return self.jump_sizes(x) ** order @ self.jump_rates
 
         return replace(
             self,
             drift=lambda x: self.drift(x) + moment(x, 1),
             volatility=lambda x: np.sqrt(self.volatility(x) ** 2 + moment(x, 2)),
             jump_rates=np.zeros(0),
-            jump_sizes=None,
         )
 
     def warn_beyond_data(self, states: Array) -> None:

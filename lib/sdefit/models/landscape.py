@@ -102,7 +102,7 @@ def stationary_law(dynamics: Dynamics) -> tuple[Array, Array]:
                 "start=."
             )
         grid, median, long_run = found
-        if dynamics.jump_sizes is not None:
+        if dynamics.has_jumps:
             return solve(dynamics, median, long_run)[:2]
         logs = log_speed(dynamics, grid, median)
         return grid, np.exp(logs - np.logaddexp.reduce(log_areas(grid, logs)))
@@ -128,7 +128,7 @@ def spectral_gap(dynamics: Dynamics, nodes: Array) -> float:
 def potential(dynamics: Dynamics, grid: Array, density: Array, x: Array) -> Array:
     """log(max π/π(x)), for the stationary `density` on the `grid`."""
     with np.errstate(all="ignore"):
-        if dynamics.jump_sizes is not None:
+        if dynamics.has_jumps:
             return np.log(density.max() / np.interp(x, grid, density, left=0, right=0))
         is_inside = np.isfinite(x) & (x >= dynamics.support[0]) & (x <= dynamics.support[1])
         # The grid ends with the mass. Beyond it, the scan keeps the steps of the integral short.
@@ -176,13 +176,13 @@ def passage_time(dynamics: Dynamics, start: float, target: float) -> float:
     with np.errstate(all="ignore"):
         # Without jumps, only what lies behind the start needs a search.
         searched = replace(behind, support=(min(end, start), max(end, start)))
-        if dynamics.jump_sizes is not None or start == end:
+        if dynamics.has_jumps or start == end:
             searched = behind
         if (found := speed_grid(searched.diffusion_approximation(), [ENDS[far]])) is None:
             return np.inf
         # σ may vanish at a boundary, and then the time to reach it may diverge.
         is_singular = target in dynamics.support and not dynamics.volatility(np.r_[target])[0] > 0
-        if dynamics.jump_sizes is not None:
+        if dynamics.has_jumps:
             if is_singular:
                 return np.inf
             return _passage_with_jumps(behind, start, target, long_run=found[2])

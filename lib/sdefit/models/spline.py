@@ -136,9 +136,8 @@ class SplineDiffusion(Model, ReadOnly):
 
     @cached_property
     def _trend(self) -> Trend:
-        x, total = self.knots, self.b
-        if self._has_jumps:
-            total = total + self._jump_sizes(x) @ self._jump_kinds[1]
+        x = self.knots
+        total = self.b + self._jump_sizes(x) @ self._jump_kinds[1]
         centre, weights = x.mean(), np.exp((self.log_variance.min() - self.log_variance) / 2)
         slopes, heights = np.polyfit(x - centre, np.c_[self.b, total], 1, w=weights)
         line = heights[1] + slopes[1] * (x - centre)
@@ -181,13 +180,11 @@ class SplineDiffusion(Model, ReadOnly):
         to_zero = (np.sqrt(ratio) if self.power < 0.75 else ratio) if self._sign else 1
         return sigma * np.where(ratio < 1, to_zero, ratio ** min(self.power, 1))
 
-    @property
-    def _has_jumps(self) -> bool:
-        return self.jumps.rate > 0 and len(self.jumps.sizes) > 0
-
     @cached_property
     def _jump_kinds(self) -> tuple[Array, Array, bool]:
         """The size and the rate of each kind of jump, and whether sizes are in units of σ."""
+        if not (self.jumps.rate > 0 and len(self.jumps.sizes)):
+            return np.zeros(0), np.zeros(0), False
         sigma = self._volatility(self.jumps.starts)
         grow = self.jumps.grow_with(sigma, in_doubt=self.power > 0)
         sizes = np.sort(self.jumps.sizes / (sigma if grow else 1))
@@ -208,8 +205,8 @@ class SplineDiffusion(Model, ReadOnly):
     @property
     def _dynamics(self) -> Dynamics:
         absorbs, seen = tuple(np.isfinite(self._levels)), self._usual_range()
+        jumps = self._jump_kinds[1], self._jump_sizes
         b, sigma = self._drift, self._volatility
-        jumps = (self._jump_kinds[1], self._jump_sizes) if self._has_jumps else (np.zeros(0), None)
         return Dynamics(b, sigma, self.support, absorbs, *jumps, self.knots, seen, explosive=False)
 
     @cached_property

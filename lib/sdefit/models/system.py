@@ -10,7 +10,6 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..arguments import Array, Seed
-from ..data.levels import MOST_LEVELS
 from ..data.reading import MOST_INPUTS, as_periods
 from ..progress import progress, tracked
 from .base import BaseModel, Jumps, absorbing_levels, refuse_absorption, require_inside
@@ -248,19 +247,9 @@ class SystemModel(BaseModel):
         A covariate with up to six values gets a curve for each. To overlay curves, give the `ax` of
         another plot, a `label` and a `color`.
         """
-        from ..plots import PALETTE
         from ..plots.diffusions import plot_system
 
-        box, space = np.array([axis.knots[[0, -1]] for axis in self.space.axes]), self.space
-        data, curves = space.inside(self._shown()), [(self._fixed(drivers), label, color)]
-        if not drivers and self.dimension == 1 and space.driver_names == ["u"]:
-            values = np.arange(len(space.levels)) if space.levels else np.unique(data[:, 1])
-            names = space.levels or [f"{self.names[1]} = {value:g}" for value in values]
-            if len(values) <= MOST_LEVELS:
-                curves = [((float(u),), name, own) for u, name, own in zip(values, names, PALETTE)]
-        for curve in curves:
-            ax = plot_system(ax, self, box, data, current, *curve)
-        return ax
+        return plot_system(ax, self, self._fixed(drivers), current, label, color)
 
     def plot_landscape(self, *_: Any) -> NoReturn:
         """An error: use `plot`."""

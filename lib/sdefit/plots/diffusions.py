@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.colors import CenteredNorm
 
 from ..arguments import Array
-from . import DATA, ESTIMATE, TRUTH
+from . import DATA, ESTIMATE, PALETTE, TRUTH
 from .estimates import Observed, label_axes, plain_text
 
 Bars = Iterable[tuple[str, Array, int]]
@@ -52,27 +52,24 @@ def plot_landscape(
 
 
 def plot_system(
-    ax: Any,
-    model: Any,
-    box: Array,
-    data: Array,
-    current: bool,
-    drivers: tuple[float, ...],
-    name: str | None,
-    color: str | None,
+    ax: Any, model: Any, drivers: tuple[float, ...], current: bool, name: Any, color: str | None
 ) -> Axes | Sequence[Axes]:
-    """A `SystemModel`'s phase portrait, of two coordinates; or b and σ of one, as curves or maps.
-
-    `box` has the lowest and the highest value of each input, and `data` rows of inputs to mark.
-    """
-    free = model.dimension if drivers else len(box)
-    if free > 2:
+    """What `SystemModel.plot` describes: a phase portrait, or b and σ as curves or as maps."""
+    space, curves = model.space, [(drivers, name, color or ESTIMATE)]
+    data = space.inside(model._shown())
+    if not drivers and model.dimension == 1 and space.driver_names == ["u"]:
+        values = np.arange(len(space.levels)) if space.levels else np.unique(data[:, 1])
+        names = space.levels or [f"{model.names[1]} = {value:g}" for value in values]
+        if len(values) <= len(PALETTE):
+            curves = [((float(u),), name, own) for u, name, own in zip(values, names, PALETTE)]
+    free = space.axes[: model.dimension] if curves[0][0] else space.axes
+    if len(free) > 2:
         raise ValueError(
             "A picture has two axes. Give a value for each driver, as plot(0.5), or plot "
             "drift(states) on a plane of your choice."
         )
     points = 121  # finer than the eye resolves on half a page
-    grid = np.array([np.linspace(low, high, points) for low, high in box[:free]])
+    grid = np.array([np.linspace(axis.knots[0], axis.knots[-1], points) for axis in free])
     if model.dimension == 2:
         ax = ax or plt.subplots(figsize=(5, 4.6))[1]
         ax.plot(*data.T[:2], ".", color=DATA, ms=2, alpha=0.4, zorder=0)
@@ -80,8 +77,8 @@ def plot_system(
     axes = plt.subplots(1, 2, figsize=(7, 3.3), layout="constrained")[1] if ax is None else ax
     functions = {"drift b": model.drift, "volatility σ": model.volatility}
     for own, (label, function) in zip(axes, functions.items()):
-        if free == 1:
-            _curve(own, function, grid[0], drivers, name, color or ESTIMATE)
+        if len(free) == 1:
+            _curves(own, function, grid[0], curves)
             label_axes(own, model.names[0], label)
         else:
             _heat_map(own, function(grid[0][:, None], grid[1]), grid, label)
@@ -90,14 +87,14 @@ def plot_system(
     return axes
 
 
-def _curve(
-    ax: Axes, function: Any, x: Array, drivers: tuple[float, ...], name: str | None, color: str
-) -> None:
-    ax.plot(x, function(x, *drivers), color=color, label=name and plain_text(name))
-    if hasattr(function, "band"):
-        ax.fill_between(x, *function.band(x, *drivers), color=color, alpha=0.2, lw=0)
-    if name:
-        ax.legend(fontsize="small")
+def _curves(ax: Axes, function: Any, x: Array, curves: Iterable[tuple[Any, Any, str]]) -> None:
+    """A curve for each value of the drivers, with its name and its colour."""
+    for drivers, name, color in curves:
+        ax.plot(x, function(x, *drivers), color=color, label=name and plain_text(name))
+        if hasattr(function, "band"):
+            ax.fill_between(x, *function.band(x, *drivers), color=color, alpha=0.2, lw=0)
+        if name:
+            ax.legend(fontsize="small")
     ax.axhline(0, color=DATA, lw=0.8, zorder=1)
 
 
