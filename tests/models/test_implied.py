@@ -2,9 +2,10 @@
 
 import numpy as np
 import pytest
-from scipy.stats import ncx2, norm
+from scipy.stats import laplace, ncx2, norm
 
 import sdefit as sf
+from sdefit.models import forward
 
 LEVELS = np.linspace(0.001, 0.999, 200)
 EXACT = [
@@ -189,7 +190,8 @@ def test_a_moving_grid_away_from_a_boundary_where_the_noise_vanishes(x):
     assert np.abs(by_generator(exact).transition(1).cdf(x, y) - LEVELS).max() < 2e-3
 
 
-def test_a_moving_grid_beside_a_boundary_that_no_path_reaches():
+def test_a_moving_grid_beside_a_boundary_that_no_path_reaches(monkeypatch):
+    monkeypatch.delattr(forward, "_on_refined_grid")
     p = sf.Diffusion(lambda x: x, lambda x: 0.3 * x, (0, np.inf)).transition(16)
     y = np.exp(0.955 * 16 + 1.2 * norm.ppf(LEVELS))
     assert np.abs(p.cdf(1.0, y) - LEVELS).max() < 2e-3
@@ -235,13 +237,63 @@ def test_a_moving_grid_does_not_enter_a_region_where_the_drift_is_undefined():
     assert [low, median, high] == pytest.approx([0.99 + 0.02 * norm.ppf(0.05), 0.99, 1], abs=2e-3)
 
 
-def test_a_fixed_grid_finishes_when_the_stages_run_out():
+def test_a_refined_grid_takes_the_law_into_a_boundary():
     # The drift presses the paths against the boundary, into an exponential law of mean σ²/2.
     p = sf.Diffusion(lambda x: -1.0, lambda x: 1e-3, (0, np.inf)).transition(3)
     assert np.abs(p.cdf(1, -5e-7 * np.log1p(-LEVELS)) - LEVELS).max() < 1e-3
 
 
-def test_the_drift_alone_leaves_a_start_at_which_no_grid_will_do():
+def test_a_refined_grid_resolves_a_law_that_is_half_way_into_a_boundary():
+    sigma = 1e-3
+    y = np.r_[sigma**2 * np.linspace(0, 3, 20), sigma * np.linspace(0.1, 3, 20)]
+    exact = norm.cdf(y / sigma) - np.exp(-2 * y / sigma**2) * norm.sf(y / sigma)
+    p = sf.Diffusion(lambda x: -1.0, lambda x: sigma, (0, np.inf)).transition(1)
+    assert np.abs(p.cdf(1, y) - exact).max() < 2e-3
+
+
+def test_a_step_in_the_drift_collects_a_quiet_law():
+    model, levels = sf.Diffusion(lambda x: -np.sign(x), lambda x: 1e-3), LEVELS[LEVELS > 0.6]
+    assert np.abs(model.transition(1).cdf(1, 1e-3 * norm.ppf(levels)) - levels).max() < 1e-3
+    assert np.abs(model.transition(3).cdf(1, 5e-7 * laplace.ppf(LEVELS)) - LEVELS).max() < 5e-3
+
+
+@pytest.mark.parametrize(
+    ("b", "t"), [(np.sign, 1), (lambda x: x, 120)], ids=["two peaks", "the stages run out"]
+)
+def test_a_law_that_no_grid_can_follow_is_refused(b, t):
+    with pytest.raises(ValueError, match="the drift outruns the noise"):
+        sf.Diffusion(b, lambda x: 1e-3).transition(t).cdf(0, 0)
+
+
+def test_a_refined_grid_finishes_when_the_stages_run_out(monkeypatch):
+    monkeypatch.setattr(forward, "MOST_STAGES", 1)
+    y = np.exp(-2) + 0.1 * np.sqrt(-np.expm1(-4) / 2) * norm.ppf(LEVELS)
+    p = sf.Diffusion(np.negative, lambda x: 0.1).transition(2)
+    assert np.abs(p.cdf(1, y) - LEVELS).max() < 5e-4
+
+
+def test_a_moving_grid_that_gathers_speed_stops_at_a_boundary():
+    p = sf.Diffusion(lambda x: x, lambda x: 1e-3, (0, 1.6)).transition(0.49)
+    assert p.quantile(1, 0.5) == pytest.approx(1.6, abs=1e-5)
+
+
+def test_the_cells_beside_a_boundary_where_the_noise_vanishes_need_no_stages(monkeypatch):
+    monkeypatch.delattr(forward, "_stage")
+    assert by_generator(sf.CoxIngersollRoss()).transition(0.01).quantile(0, 0.5) > 0
+
+
+def test_a_path_that_cannot_move_gives_a_spike():
+    p = sf.Diffusion(lambda x: x, lambda x: x, (0, np.inf)).transition(1)
+    assert p.quantile(0, 0.99) == pytest.approx(0, abs=1e-20)
+
+
+@pytest.mark.parametrize(("model", "starts"), EXACT)
+def test_exact_laws_from_many_starts_stay_exact(model, starts):
+    x, p = np.linspace(min(starts), max(starts), 300)[:, None], model.transition(0.5)
+    assert np.abs(p.cdf(x[::23], p.quantile(x, LEVELS)[::23]) - LEVELS).max() < 1e-5
+
+
+def test_a_quiet_path_leaves_a_reflecting_boundary():
     p = sf.Diffusion(lambda x: 1.0, lambda x: 1e-4, (0, np.inf)).transition(1)
     assert np.abs(p.cdf(0, 1 + 1e-4 * norm.ppf(LEVELS)) - LEVELS).max() < 1e-3
 
@@ -256,3 +308,6 @@ def test_a_fixed_grid_takes_the_first_stages_beside_a_boundary():
 def test_a_quiet_path_well_short_of_its_explosion_is_not_refused():
     p = sf.Diffusion(CUBIC.b, lambda x: 0.01).transition(0.35)
     assert p.quantile(1, 0.5) == pytest.approx((1 - 2 * 0.35) ** -0.5, rel=0.02)
+    # So little noise follows the linearised equation, whose variance is σ²(1 − r⁴)/(8r³).
+    deviation = 0.01 * np.sqrt((1 - 0.3**4) / (8 * 0.3**3))
+    assert np.ptp(p.quantile(1, norm.cdf([-1, 1]))) == pytest.approx(2 * deviation, rel=0.01)

@@ -126,6 +126,14 @@ def test_a_quiet_path_keeps_its_narrow_peak_between_jumps():
     assert quiet.transition(1).cdf(1, y) / np.exp(-0.2) == pytest.approx([0.05, 0.95], abs=0.02)
 
 
+def test_the_narrow_peak_stays_where_jumps_reach_a_boundary():
+    jumps = Jumps(0.2, np.array([-1.0, 0.5]))
+    quiet = spline(lambda x: 0 * x - 0.5, lambda x: 0 * x + 0.002, 0.1, 2, jumps=jumps)
+    law = replace(quiet, absorbed_at=(0.0,)).transition(1)
+    below = law.cdf(1, 0.5 + 0.002 * np.array([-6, -1, 1]))
+    assert (below[1:] - below[0]) / np.exp(-0.2) == pytest.approx(norm.cdf([-1, 1]), abs=0.02)
+
+
 @pytest.mark.slow
 def test_passage_time_with_jumps_matches_simulation():
     rng, dt = np.random.default_rng(0), 0.01

@@ -7,6 +7,8 @@ So for as long as the drift outruns the noise, the law goes in stages, on
 
 - a *moving* grid, which follows the drift while the chain makes the noise alone; or
 - a *refined* grid, where none can move: at a boundary, or where b changes abruptly.
+
+If refining does not converge, that is an error, since the law would be too wide.
 """
 
 from dataclasses import replace
@@ -172,12 +174,13 @@ def _stage(
 ) -> tuple[Law, float]:
     """The law after one stage, and its time: t if a moving or a fixed grid will do, or else less.
 
-    Stages of a few cells would never get past what holds them up, so a refined grid does that.
+    Stages of a few cells would never get past what holds them up. So then a refined grid takes the
+    law twice its own width further, in twice its `crossing` time.
     """
     noise = replace(dynamics, drift=np.zeros_like)
     crossing = np.ptp(law.nodes) / np.abs(dynamics.drift(law.nodes)).max()
-    # A stage can hardly be short enough at a boundary where σ vanishes, so few are tried there.
-    for _ in range(8 if dynamics.volatility(law.nodes).any() else 3):
+    tries = 8 if dynamics.volatility(law.nodes).any() else 3  # none will do where σ vanishes
+    for _ in range(tries):
         if t < min(crossing / 100, left):
             break
         edges = lay_grid(noise, law, t, moving=True)[0]
@@ -198,7 +201,8 @@ def _stage(
 def lay_grid(dynamics: Dynamics, law: Law, t: float, *, moving: bool = False) -> tuple[Array, Law]:
     """Fine edges for the way from `law` to the law after a time t, and the time spent in each cell.
 
-    Coarse grids follow each other until one resolves the law.
+    Coarse grids follow each other until one resolves the law. None does at a pole, whose cell stays
+    full, so the zooms have a limit.
     """
     most_zooms, fullest_cell = 30, 0.05
     via = np.interp([0.01, 0.5, 0.99], np.cumsum(law.mass) / law.mass.sum(), law.nodes)

@@ -13,7 +13,6 @@ from numpy.polynomial import Polynomial
 from ..arguments import Array, Function, outside
 from .grids import ENDS
 
-
 _ABOVE, _BELOW = Polynomial([840, 360, 60, 4]), Polynomial([840, -480, 120, -16, 1])
 POLES = _BELOW.roots()[_BELOW.roots().imag > 0]
 RESIDUES = 2 * _ABOVE(POLES) / _BELOW.deriv()(POLES)

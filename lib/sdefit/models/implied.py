@@ -25,7 +25,7 @@ PIECES = 400
 EXACT = "exact"
 """The `origin` of a law that has a formula."""
 
-MOST_MISSED, MOST_MISSED_IF_EXACT = 4e-4, 1e-5
+MOST_MISSED, MOST_MISSED_IF_EXACT = 4e-4, 2e-6
 """In the distribution function. The law that was tested joins the others, so errors are less."""
 
 

@@ -63,7 +63,7 @@ def log_areas(grid: Array, logs: Array) -> Array:
     return np.where(np.isnan(areas), -np.inf, areas)
 
 
-def speed_grid(dynamics: Dynamics, open_ends: list[int]) -> tuple[Array, float, float] | None:
+def speed_grid(dynamics: Dynamics, open_ends: Array) -> tuple[Array, float, float] | None:
     """A grid that holds m, its median and a long run's time; None if ∫m diverges at an open end.
 
     The long run is a million times what the noise needs to cross the middle half of m.
@@ -178,7 +178,7 @@ def passage_time(dynamics: Dynamics, start: float, target: float) -> float:
         searched = replace(behind, support=(min(end, start), max(end, start)))
         if dynamics.has_jumps or start == end:
             searched = behind
-        if (found := speed_grid(searched.diffusion_approximation(), [ENDS[far]])) is None:
+        if (found := speed_grid(searched.diffusion_approximation(), ENDS[[far]])) is None:
             return np.inf
         # σ may vanish at a boundary, and then the time to reach it may diverge.
         is_singular = target in dynamics.support and not dynamics.volatility(np.r_[target])[0] > 0

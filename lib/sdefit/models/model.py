@@ -66,7 +66,7 @@ class Model(BaseModel):
         """The law of X_{s+t} given X_s, for any t > 0, with the methods of a direct estimate.
 
         It is the model's exact density if one is known. Otherwise it comes from the generator
-        (chapter 10), at a few milliseconds for each start x; many starts are interpolated.
+        (chapter 10), at a millisecond or two for each start x. Many starts are interpolated.
         """
         t = positive("t, the time from x to y,", t)
         parts = self._section, self._dynamics, self._usual_range, self._admitted
