@@ -3,22 +3,20 @@
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from functools import cache, partial
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
+import scipy
 from numpy.polynomial import Polynomial
 
 from ..arguments import Array, Function, outside
 from .grids import ENDS
 
-
-@cache
-def _pade() -> tuple[Array, Array]:
-    """Two poles and residues: Padé's approximant of exp, of order 7, is Re Σ residue/(z − pole)."""
-    above, below = Polynomial([840, 360, 60, 4]), Polynomial([840, -480, 120, -16, 1])
-    poles = below.roots()[below.roots().imag > 0]
-    return poles, 2 * above(poles) / below.deriv()(poles)
+_ABOVE, _BELOW = Polynomial([840, 360, 60, 4]), Polynomial([840, -480, 120, -16, 1])
+POLES = _BELOW.roots()[_BELOW.roots().imag > 0]
+RESIDUES = 2 * _ABOVE(POLES) / _BELOW.deriv()(POLES)
+"""Padé's approximant of exp(z), of order 7, is Re Σ residue/(z − pole), over these two poles."""
 
 
 class BirthDeath(NamedTuple):
@@ -38,8 +36,9 @@ class BirthDeath(NamedTuple):
         With spacings h₋ and h₊ its rates are (σ² − b·h₊)/(h₋·(h₋ + h₊)) and
         (σ² + b·h₋)/(h₊·(h₋ + h₊)). Where one would be negative, σ² is raised just enough.
         """
-        spacing = np.diff(grid)
-        below, above = np.append(spacing[0], spacing), np.append(spacing, spacing[-1])
+        spacing = grid[1:] - grid[:-1]
+        padded = np.concatenate([spacing[:1], spacing, spacing[-1:]])
+        below, above = padded[:-1], padded[1:]
         variance = np.maximum(variance, np.maximum(drift * above, -drift * below))
         down = (variance - drift * above) / (below * (below + above))
         up = (variance + drift * below) / (above * (below + above))
@@ -58,10 +57,9 @@ class BirthDeath(NamedTuple):
         tridiagonal solves however stiff the chain is, where `scipy.linalg.expm` would cost the cube
         of the number of points.
         """
-        poles, residues = _pade()
-        first, second = (self._resolvent(t / steps, pole) for pole in poles)
+        first, second = (self._resolvent(t / steps, pole) for pole in POLES)
         for _ in range(steps):
-            mass = (residues[0] * first(mass) + residues[1] * second(mass)).real
+            mass = (RESIDUES[0] * first(mass) + RESIDUES[1] * second(mass)).real
         return mass
 
     def implicit_euler(self, mass: Array, t: float, steps: int) -> Array:
@@ -76,14 +74,14 @@ class BirthDeath(NamedTuple):
 
     def _resolvent(self, t: float, pole: complex | Array) -> Callable[[Array], Array]:
         """The map from v to (t·Gᵀ − pole)⁻¹·v."""
-        from scipy.linalg import lapack, lu_factor, lu_solve
-
         if self.jumps is not None:
             shifted = t * self.matrix().T - np.diag(pole * np.ones(len(self.up)))
-            return partial(lu_solve, lu_factor(shifted), check_finite=False)
+            return partial(
+                scipy.linalg.lu_solve, scipy.linalg.lu_factor(shifted), check_finite=False
+            )
         down, up = t * self.down, t * self.up
-        solve = lapack.zgtsv if np.iscomplexobj(pole) else lapack.dgtsv
         diagonal = -(down + up) - pole
+        solve = scipy.linalg.get_lapack_funcs("gtsv", [diagonal])
         return lambda v: solve(up[:-1], diagonal, down[1:], v)[3]
 
 
@@ -104,7 +102,7 @@ class Dynamics:
     observed
         The states between which b and σ rest on data, if they were fitted.
     explosive
-        Whether an end stands for infinity, which paths beyond it reach in next to no time.
+        Whether paths may reach infinity, for all that is known.
     """
 
     drift: Function
@@ -112,18 +110,22 @@ class Dynamics:
     support: tuple[float, float]
     absorbs: tuple[bool, bool] = (False, False)
     jump_rates: Array = field(default_factory=lambda: np.zeros(0))
-    jump_sizes: Function | None = None
+    jump_sizes: Function = np.zeros_like
     landmarks: Array = field(default_factory=lambda: np.zeros(1))
     observed: tuple[float, float] = (-np.inf, np.inf)
-    explosive: bool = False
+    explosive: bool = True
 
-    def absorbing(self, nodes: Array, edges: Array) -> Array:
-        """Whether each node absorbs: it is the outermost, in a cell at an end that does."""
-        result = np.zeros(len(nodes), dtype=bool)
+    @property
+    def has_jumps(self) -> bool:
+        return len(self.jump_rates) > 0
+
+    def absorbing(self, edges: Array) -> Array:
+        """Whether each cell absorbs, as it does if it reaches an end that does."""
+        result = np.zeros(len(edges) - 1, dtype=bool)
         result[ENDS] = (edges[ENDS] == self.support) & self.absorbs
         return result
 
-    def chain(self, nodes: Array, absorbing: Array) -> BirthDeath:
+    def chain(self, nodes: Array, absorbing: Array | bool = False) -> BirthDeath:
         """The birth-death approximation on the nodes."""
         b, variance = self.drift(nodes), self.volatility(nodes) ** 2
         down, up, _ = BirthDeath.of(nodes, b, variance)
@@ -134,7 +136,7 @@ class Dynamics:
         closed = ~np.isfinite(down + up)
         down[1:][closed[:-1]] = up[:-1][closed[1:]] = 0
         down[closed | absorbing] = up[closed | absorbing] = 0
-        if self.jump_sizes is None:
+        if not self.has_jumps:
             return BirthDeath(down, up)
         # A landing is shared between the two nearest nodes, so that its mean is kept.
         count = len(nodes)
@@ -143,23 +145,23 @@ class Dynamics:
         entry, share = (left + count * np.arange(count)[:, None]).ravel(), place - left
         rates = np.bincount(entry, (self.jump_rates * (1 - share)).ravel(), count**2)
         rates += np.bincount(entry + 1, (self.jump_rates * share).ravel(), count**2)
-        matrix = rates.reshape(count, count) * ~absorbing[:, None]
+        matrix = rates.reshape(count, count)
+        matrix[absorbing] = 0
         return BirthDeath(down, up, matrix - np.diag(matrix.sum(axis=1)))
 
     def diffusion_approximation(self) -> "Dynamics":
         """The diffusion whose b and σ² take in the mean and the mean square of the jumps."""
-        if (sizes := self.jump_sizes) is None:
+        if not self.has_jumps:
             return self
 
         def moment(x: Array, order: int) -> Array:
-            return sizes(x) ** order @ self.jump_rates
+            return self.jump_sizes(x) ** order @ self.jump_rates
 
         return replace(
             self,
             drift=lambda x: self.drift(x) + moment(x, 1),
             volatility=lambda x: np.sqrt(self.volatility(x) ** 2 + moment(x, 2)),
             jump_rates=np.zeros(0),
-            jump_sizes=None,
         )
 
     def warn_beyond_data(self, states: Array) -> None:

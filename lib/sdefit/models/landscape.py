@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
+import scipy
 
 from ..arguments import Array, Function
 from .base import NoStationaryLaw, refuse_absorption
@@ -57,13 +58,12 @@ def log_speed(dynamics: Dynamics, grid: Array, origin: float) -> Array:
 
 def log_areas(grid: Array, logs: Array) -> Array:
     """The log of ∫exp(logs) over each cell. It is exact for straight `logs`, however steep."""
-    from scipy.special import exprel
-
-    areas = np.maximum(logs[1:], logs[:-1]) + np.log(np.diff(grid) * exprel(-np.abs(np.diff(logs))))
+    mean_over_highest = scipy.special.exprel(-np.abs(np.diff(logs)))
+    areas = np.maximum(logs[1:], logs[:-1]) + np.log(np.diff(grid) * mean_over_highest)
     return np.where(np.isnan(areas), -np.inf, areas)
 
 
-def speed_grid(dynamics: Dynamics, open_ends: list[int]) -> tuple[Array, float, float] | None:
+def speed_grid(dynamics: Dynamics, open_ends: Array) -> tuple[Array, float, float] | None:
     """A grid that holds m, its median and a long run's time; None if ∫m diverges at an open end.
 
     The long run is a million times what the noise needs to cross the middle half of m.
@@ -102,7 +102,7 @@ def stationary_law(dynamics: Dynamics) -> tuple[Array, Array]:
                 "start=."
             )
         grid, median, long_run = found
-        if dynamics.jump_sizes is not None:
+        if dynamics.has_jumps:
             return solve(dynamics, median, long_run)[:2]
         logs = log_speed(dynamics, grid, median)
         return grid, np.exp(logs - np.logaddexp.reduce(log_areas(grid, logs)))
@@ -118,19 +118,17 @@ def stationary_nodes(dynamics: Dynamics, grid: Array, density: Array) -> Array:
 
 def spectral_gap(dynamics: Dynamics, nodes: Array) -> float:
     """The slowest rate of decay under the generator, which is symmetric unless there are jumps."""
-    from scipy.linalg import eigvalsh_tridiagonal
-
-    chain = dynamics.chain(nodes, np.zeros(len(nodes), dtype=bool))
+    chain = dynamics.chain(nodes)
     if chain.jumps is not None:
         return float(np.sort(-np.linalg.eigvals(chain.matrix()).real)[1])
     beside = np.sqrt(chain.up[:-1] * chain.down[1:])
-    return float(eigvalsh_tridiagonal(chain.down + chain.up, beside, "i", (1, 1))[0])
+    return float(scipy.linalg.eigvalsh_tridiagonal(chain.down + chain.up, beside, "i", (1, 1))[0])
 
 
 def potential(dynamics: Dynamics, grid: Array, density: Array, x: Array) -> Array:
     """log(max π/π(x)), for the stationary `density` on the `grid`."""
     with np.errstate(all="ignore"):
-        if dynamics.jump_sizes is not None:
+        if dynamics.has_jumps:
             return np.log(density.max() / np.interp(x, grid, density, left=0, right=0))
         is_inside = np.isfinite(x) & (x >= dynamics.support[0]) & (x <= dynamics.support[1])
         # The grid ends with the mass. Beyond it, the scan keeps the steps of the integral short.
@@ -146,8 +144,6 @@ def zeros(drift: Function, grid: Array, most: int = 100) -> list[FixedPoint]:
 
     More than `most` mean that b oscillates for ever, and that the grid has missed some.
     """
-    from scipy.optimize import brentq
-
     with np.errstate(all="ignore"):
         b = drift(grid)
         grid, b = grid[b != 0], b[b != 0]
@@ -156,7 +152,8 @@ def zeros(drift: Function, grid: Array, most: int = 100) -> list[FixedPoint]:
             raise ValueError(f"b changes sign over {most} times. Give within=(low, high).")
         found = []
         for k in changes:
-            state = brentq(drift, grid[k], grid[k + 1], xtol=FINEST * (grid[k + 1] - grid[k]))
+            low, high = grid[k : k + 2]
+            state = scipy.optimize.brentq(drift, low, high, xtol=FINEST * (high - low))
             if abs(drift(np.asarray(state))) <= np.abs(b[k : k + 2]).min():
                 found.append(FixedPoint(state, bool(b[k] > 0)))
     return found
@@ -179,13 +176,13 @@ def passage_time(dynamics: Dynamics, start: float, target: float) -> float:
     with np.errstate(all="ignore"):
         # Without jumps, only what lies behind the start needs a search.
         searched = replace(behind, support=(min(end, start), max(end, start)))
-        if dynamics.jump_sizes is not None or start == end:
+        if dynamics.has_jumps or start == end:
             searched = behind
-        if (found := speed_grid(searched.diffusion_approximation(), [ENDS[far]])) is None:
+        if (found := speed_grid(searched.diffusion_approximation(), ENDS[[far]])) is None:
             return np.inf
         # σ may vanish at a boundary, and then the time to reach it may diverge.
         is_singular = target in dynamics.support and not dynamics.volatility(np.r_[target])[0] > 0
-        if dynamics.jump_sizes is not None:
+        if dynamics.has_jumps:
             if is_singular:
                 return np.inf
             return _passage_with_jumps(behind, start, target, long_run=found[2])
@@ -204,7 +201,7 @@ def passage_time(dynamics: Dynamics, start: float, target: float) -> float:
 
 
 def _passage_with_jumps(behind: Dynamics, start: float, target: float, long_run: float) -> float:
-    nodes = lay_grid(behind, Law(np.array([start]), np.ones(1)), long_run).nodes
+    nodes = lay_grid(behind, Law(np.array([start]), np.ones(1)), long_run)[1].nodes
     way = np.linspace(start, target, 300)  # far fewer than GRID_CELLS: jumps fill the matrix
     # The grid of the long run may be coarse near the target, or end short of it.
     apart = np.abs(nodes - np.clip(nodes, way.min(), way.max())) > abs(way[1] - way[0]) / 2
