@@ -1,7 +1,7 @@
 """Array types, size limits, and the checks that scalar arguments share."""
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from itertools import takewhile
 from numbers import Integral, Real
 from traceback import walk_stack
@@ -48,6 +48,11 @@ def probability(name: str, value: Any) -> float:
     return float(value)
 
 
+def one_of(name: str, value: Any, choices: Collection[str]) -> None:
+    if value not in list(choices):
+        raise ValueError(f"{name} must be one of {list(choices)}, not {value!r}.")
+
+
 class ReadOnly:
     """A dataclass whose arrays cannot be written to."""
 
@@ -59,8 +64,9 @@ class ReadOnly:
 
 def outside() -> int:
     """The `stacklevel` at which a warning points to the user's own line."""
+    ours = ("sdefit.", "contextlib")  # `progress` wraps a call in a frame of the latter
     modules = (frame.f_globals.get("__name__", "") for frame, _ in walk_stack(sys._getframe(1)))
-    return 1 + len(list(takewhile(lambda name: name.startswith("sdefit."), modules)))
+    return 1 + len(list(takewhile(lambda name: name.startswith(ours), modules)))
 
 
 def counted(count: int, noun: str) -> str:

@@ -1,5 +1,6 @@
 """Whether two records, or two groups of paths, have the same b and σ (chapter 16)."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple, Unpack
 
@@ -9,7 +10,8 @@ from .arguments import Array
 from .estimators import _Line, fit_diffusion
 from .parametric.formula import curves
 from .parametric.specification import DIRECTIONS
-from .parametric.steps import Clusters, Transitions, hotelling, polynomials
+from .parametric.steps import LEVELS, Clusters, Transitions, hotelling, polynomials
+from .progress import progress, tracked
 from .projection.curve import DRIFT
 from .results.curves import AveragedFit
 from .results.fitted import FittedDiffusion
@@ -68,6 +70,7 @@ class Comparison:
         return "\n".join(lines)
 
 
+@progress("compare")
 def compare(
     first: Any, second: Any, dt: float | None = None, **keywords: Unpack[_Line]
 ) -> Comparison:
@@ -86,10 +89,11 @@ def compare(
     if not all(isinstance(fit, FittedDiffusion) for fit in fits):
         raise ValueError("compare takes one coordinate on the line, with no season or covariate.")
     shared = max(f.drift.range[0] for f in fits), min(f.drift.range[1] for f in fits)
-    groups = [_residuals(fit, fits, shared) for fit in fits]
+    groups = [_residuals(fit, fits, shared) for fit in tracked(fits, "records")]
     b, sigma = (_difference(pair, shared) for pair in zip(*(fit.coefficients for fit in fits)))
+    p_drift, p_volatility = _p_values(groups)
     words = " and ".join(str(group.clusters) for group in groups)
-    return Comparison(_p_value(groups, 0), _p_value(groups, 1), b, sigma, fits[0], fits[1], words)
+    return Comparison(p_drift, p_volatility, b, sigma, fits[0], fits[1], words)
 
 
 class _Group(NamedTuple):
@@ -135,27 +139,34 @@ def _residuals(
     return _Group(x[kept], responses[:, kept], weights[:, kept], clusters)
 
 
-def _p_value(groups: list[_Group], k: int) -> float:
-    """For response k. Weights match the two laws of states in 20 bins."""
-    pooled = np.concatenate([group.x for group in groups])
-    count = min(DIRECTIONS, int(min(group.clusters.number for group in groups) / 2 + 0.25))
-    bins = [np.quantile(pooled, np.arange(1, 20) / 20).searchsorted(group.x) for group in groups]
-    masses = [np.bincount(own, group.weights[k], 20) for own, group in zip(bins, groups)]
-    means, parts = [], []
-    for (x, responses, weights, clusters), own, other in zip(groups, bins, masses[::-1]):
-        design = polynomials(x, pooled, count)
-        weighted = design * (weights[k] * other[own] / np.add(*masses)[own])[:, None]
-        sums = np.dstack([clusters.sums(weighted * f[:, None]) for f in (*design.T, responses[k])])
-        # The normal equations of all steps, and then of all but each cluster.
-        equations = sums.sum(axis=0) - np.r_[0 * sums[:1], sums]
-        found = (np.linalg.pinv(equations[..., :-1]) @ equations[..., -1:])[..., 0]
-        means.append(found[0])
-        parts.append(np.atleast_2d(np.cov(found[1:].T, bias=True)) * (len(sums) - 1))
-    # Welch's degrees of freedom, for several coefficients.
-    shares = parts @ np.linalg.pinv(covariance := parts[0] + parts[1], 1e-10)
-    terms = np.einsum("gij,gji->g", shares, shares) + np.einsum("gii->g", shares) ** 2
-    freedom = (count + count**2) / np.sum(terms / [group.clusters.number - 1 for group in groups])
-    return hotelling(means[0] - means[1], covariance, freedom)
+def _p_values(groups: list[_Group]) -> Iterator[float]:
+    """For b, and then for σ. Weights match the two laws of states in 20 bins."""
+    quantiles = np.quantile(np.sort(np.concatenate([group.x for group in groups])), LEVELS)
+    clusters = np.array([group.clusters.number for group in groups])
+    count = min(DIRECTIONS, int(clusters.min() / 2 + 0.25))
+    bins = [quantiles[1:-1].searchsorted(group.x) for group in groups]
+    designs = [polynomials(group.x, quantiles, count) for group in groups]
+    for k in tracked((0, 1), "tests"):
+        masses = np.array([np.bincount(i, group.weights[k], 20) for i, group in zip(bins, groups)])
+        fits = []
+        for group, design, i, other in zip(groups, designs, bins, masses[::-1]):
+            weights = group.weights[k] * other[i] / masses.sum(axis=0)[i]
+            fits.append(_jackknife(design, group.responses[k], weights, group.clusters))
+        means, parts = map(np.array, zip(*fits))
+        # Welch's degrees of freedom, for several coefficients.
+        shares = parts @ np.linalg.pinv(parts.sum(axis=0), 1e-10)
+        terms = np.einsum("gij,gji->g", shares, shares) + np.einsum("gii->g", shares) ** 2
+        freedom = (count + count**2) / np.sum(terms / (clusters - 1))
+        yield hotelling(means[0] - means[1], parts.sum(axis=0), freedom)
+
+
+def _jackknife(design: Array, y: Array, weights: Array, clusters: Clusters) -> tuple[Array, Array]:
+    """The coefficients of weighted least squares, and their covariance."""
+    sums = np.dstack([clusters.sums(design * (weights * f)[:, None]) for f in (*design.T, y)])
+    # The normal equations of all steps, and then of all but each cluster.
+    equations = sums.sum(axis=0) - np.r_[0 * sums[:1], sums]
+    found = (np.linalg.pinv(equations[..., :-1], hermitian=True) @ equations[..., -1:])[..., 0]
+    return found[0], np.atleast_2d(np.cov(found[1:].T, bias=True)) * (len(sums) - 1)
 
 
 def _difference(pair: tuple[AveragedFit, ...], shared: tuple[float, float]) -> AveragedFit:

@@ -8,6 +8,9 @@ import pytest
 from matplotlib.figure import Figure
 
 import sdefit as sf
+from sdefit.data.reading import read_dataset
+from sdefit.parametric.formula import Formula
+from sdefit.parametric.steps import Transitions
 
 OU, CIR = sf.OrnsteinUhlenbeck, sf.CoxIngersollRoss
 LINEAR = {"drift": lambda x, a, b: a + b * x, "volatility": lambda x, s: s}
@@ -99,6 +102,18 @@ def test_a_far_start_and_a_support_that_moves():
     assert abs(shifted.parameters["c"] - 5) < 3 * shifted.standard_errors["c"] < 0.3
 
 
+def test_the_regression_for_sigma_leaves_the_drift_where_it_is():
+    path, start = CIR(sigma=0.02).simulate(1000, 0.004, rng=1), dict.fromkeys("kmsg", 1)
+    functions = lambda x, k, m: k * (m - x), lambda x, s, g: s * x**g
+    steps, formula = (
+        Transitions.of(read_dataset(path, 0.004)),
+        Formula.of_functions(functions, start),
+    )
+    slope, intercept = np.polyfit(*sf.increments(path, 0.004), 1)
+    found = formula.least_squares(np.ones(4), steps)
+    assert found[:2] == pytest.approx([-slope, -intercept / slope], rel=1e-3)
+
+
 def test_a_long_table_with_uneven_times_and_a_gap(path):
     kept = np.sort(np.random.default_rng(0).choice(3001, 1000, replace=False))
     table = pd.DataFrame({"t": 0.1 * kept, "x": path[kept], "who": kept // 1600})
@@ -113,8 +128,9 @@ def test_a_long_table_with_uneven_times_and_a_gap(path):
 def test_wrong_values_and_jumps_are_left_out_by_name(path, fit):
     spoilt = path.copy()
     spoilt[[500, 900]] = -9999, 4
-    with pytest.warns(UserWarning, match="2 wrong values set aside, at 500, 900"):
+    with pytest.warns(UserWarning, match="2 wrong values set aside, at 500, 900") as caught:
         found = sf.fit_parametric(spoilt, 0.1, family=OU)
+    assert caught[0].filename == __file__
     assert found.parameters == pytest.approx(fit.parameters, rel=0.01)
     spoilt = path + 2 * np.r_[np.zeros(1000), np.exp(-0.2 * np.arange(2001))]
     with pytest.warns(UserWarning, match="1 jump left out"):

@@ -9,9 +9,10 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+import scipy
 
 from ..arguments import Array
-from ..models.grids import bounds, middles
+from ..models.grids import bounds
 from ..models.known import CoxIngersollRoss, OrnsteinUhlenbeck
 from ..models.model import Model
 from .steps import Transitions
@@ -36,29 +37,6 @@ def euler(steps: Transitions, _: Model) -> LogDensities:
     """Normal steps with the mean b·Δ and the variance σ²·Δ."""
     x, y, dt = steps[:3]
     return lambda m: _normal(y - x - m.drift(x) * dt, np.exp(2 * np.log(m.volatility(x))) * dt)
-
-
-def rough_moments(model: Model, x: Array, dt: Array | float) -> tuple[Array, Array]:
-    """The mean and the variance of an increment, damped as if b had its mean slope everywhere.
-
-    σ² is averaged along the drift, or a step from where σ is nearly 0 would outweigh all others.
-    """
-    from scipy.special import exprel
-
-    b, centred = model.drift(x), x - x.mean()
-    decay = min(centred @ b / (centred @ centred), 0) * (dt if np.ptp(dt) else np.max(dt))
-    ahead = model.volatility(np.clip(x + (move := b * dt * exprel(decay)), x.min(), x.max()))
-    return move, (np.exp(2 * np.log(model.volatility(x))) + ahead**2) / 2 * dt * exprel(2 * decay)
-
-
-def rough(steps: Transitions, _: Model) -> LogDensities:
-    """A cheap contrast that is defined for any start, and leads near the maximum."""
-
-    def log_densities(model: Model) -> Array:
-        move, variance = rough_moments(model, steps.x, steps.dt)
-        return _normal(steps.y - steps.x - move, variance)
-
-    return log_densities
 
 
 def kessler(steps: Transitions, near: Model) -> LogDensities:
@@ -92,21 +70,14 @@ def exact(steps: Transitions, near: Model) -> LogDensities:
 
 def _bessel(root_x: Array, root_y: Array, dt: Any, model: CoxIngersollRoss) -> Array:
     """The non-central χ² law. Bessel's function is slow, so its logarithm is interpolated."""
-    from scipy.interpolate import CubicSpline
-    from scipy.special import ive
-
     scale, order = model._scale(dt), model._degrees / 2 - 1
     u, v = root_x * np.exp(-model.theta * dt / 2) / np.sqrt(scale), root_y / np.sqrt(scale)
     at = np.log(u * v)
     knots = np.linspace(at.min(), at.max() + 1e-3, 200)
-    if not np.isfinite(values := np.log(ive(order, np.exp(knots)))).all():
+    if not np.isfinite(values := np.log(scipy.special.ive(order, np.exp(knots)))).all():
         return np.full(len(at), -np.inf)
-    return (
-        CubicSpline(knots, values)(at)
-        + order * np.log(v / u)
-        - (u - v) ** 2 / 2
-        - np.log(2 * scale)
-    )
+    log_bessel = scipy.interpolate.CubicSpline(knots, values)(at)
+    return log_bessel + order * np.log(v / u) - (u - v) ** 2 / 2 - np.log(2 * scale)
 
 
 def grid(steps: Transitions, model: Model) -> Array:
@@ -127,16 +98,13 @@ def grid(steps: Transitions, model: Model) -> Array:
 
 def _lamperti(nodes: Array, model: Model) -> Array:
     """At the nodes: z = ∫dx/σ, M = ∫μ dz for the drift μ of z, log σ, V = (μ² + μ′)/2, V′, V″."""
-    from scipy.ndimage import gaussian_filter1d
-
     b, sigma = model.drift(nodes), model.volatility(nodes)
-    z, rise = (
-        np.append(0, np.cumsum(middles(f) * np.diff(nodes))) for f in (1 / sigma, b / sigma**2)
-    )
+    z, rise = scipy.integrate.cumulative_trapezoid([1 / sigma, b / sigma**2], nodes, initial=0)
     log_sigma, dz = np.log(sigma), np.gradient(z)
     mu = b / sigma - np.gradient(log_sigma) / dz / 2
     v = (mu**2 + np.gradient(mu) / dz) / 2
-    slope = np.gradient(gaussian_filter1d(v, 6)) / dz  # unsmoothed, V″ would magnify rounding
+    smoothed = scipy.ndimage.gaussian_filter1d(v, 6)  # or V″ would magnify rounding
+    slope = np.gradient(smoothed) / dz
     return np.array([z, rise - log_sigma / 2, log_sigma, v, slope, np.gradient(slope) / dz])
 
 
@@ -151,13 +119,11 @@ def by_generator(steps: Transitions, near: Model) -> LogDensities:
     V̄ is the mean of V from z₀ to z₁. Steps for which this will not do go to `_galerkin`,
     or to `_flow` if the drift far outruns the noise.
     """
-    from scipy.sparse import csr_array
-
     nodes, dt, n = grid(steps, near), steps.dt, len(steps.dt)
     place = np.interp(np.r_[steps.x, steps.y], nodes, np.arange(NODES))
     left = np.minimum(place.astype(int), NODES - 2)
     shares, columns = np.c_[left + 1 - place, place - left].ravel(), np.c_[left, left + 1].ravel()
-    read = csr_array((shares, columns, np.arange(0, 4 * n + 1, 2)), (2 * n, NODES))
+    read = scipy.sparse.csr_array((shares, columns, np.arange(0, 4 * n + 1, 2)), (2 * n, NODES))
 
     z, rise, _, _, slope, bend = _lamperti(nodes, near)
     if not np.isfinite(z[-1] + rise[-1]):
@@ -168,7 +134,8 @@ def by_generator(steps: Transitions, near: Model) -> LogDensities:
     for own in (classes == k for k in np.unique(classes)):
         longest = dt[own].max()
         is_rough = longest**2 * np.abs(bend) / 12 + longest**3 * slope**2 / 24 > LARGEST_TERM
-        marks, reach = np.r_[z[0], z[is_rough], z[-1]], 2 * longest**0.5  # a bridge strays less
+        marks = np.r_[z[0], z[is_rough], z[-1], np.inf]
+        reach = 2 * longest**0.5  # a bridge strays less
         is_long |= own & (marks[marks.searchsorted(ends.min(0) - reach)] < ends.max(0) + reach)
         # Beyond 6√Δ a density is lost in the error of the splines.
         own &= is_long & ~is_carried & (np.ptp(ends, axis=0) < 6 * np.sqrt(dt))
@@ -220,9 +187,6 @@ def _galerkin(z: Array, ends: Array, dt: Array) -> Callable[[Array, Array], Arra
     every spline χ. That needs no derivative of b or σ, and makes an end of the support reflect.
     It is None if the nodes are too far apart for such short steps.
     """
-    from scipy.interpolate import BSpline
-    from scipy.linalg import eigh
-
     reach, root = 4 * dt.max() ** 0.5, dt.min() ** 0.5
     low, high = np.clip([ends.min() - reach, ends.max() + reach], z[0], z[-1])
     wanted = np.linspace(low, high, int(np.clip(3 * (high - low) / root, 30, 200)))
@@ -231,20 +195,20 @@ def _galerkin(z: Array, ends: Array, dt: Array) -> Callable[[Array, Array], Arra
     pieces = knots.searchsorted(ends).clip(1, len(knots) - 1)
     if len(places) < 4 or np.median(knots[pieces] - knots[pieces - 1]) > root:
         return None
-    splines, widths = BSpline(knots, np.eye(len(places) + 2), 3), np.diff(bounds(z[part]))
-    values, slopes = splines(z[part]), splines(z[part], 1)
-    first, second = (BSpline.design_matrix(end.clip(*knots[[0, -1]]), knots, 3) for end in ends)
+    splines = scipy.interpolate.BSpline(knots, np.eye(len(places) + 2), 3)
+    values = splines(z[part])
+    rises = splines(z[part], 1) * np.diff(bounds(z[part]))[:, None]  # these stay when z moves
+    first, second = (splines.design_matrix(end.clip(*knots[[0, -1]]), knots, 3) for end in ends)
 
     def series(z: Array, log_m: Array) -> Array:
-        now, top = np.diff(bounds(z[part])), log_m[part].max()
-        weight = now * np.exp(np.maximum(log_m[part] - top, -500))
+        widths, top = np.diff(bounds(z[part])), log_m[part].max()
+        weight = widths * np.exp(np.maximum(log_m[part] - top, -500))
         if not np.isfinite(weight).all():
             return np.full(len(dt), np.nan)
         size = np.sqrt(weight @ values**2)  # m spans many decades, so scale each spline
-        u, du = (
-            f / size * weight[:, None] ** 0.5 for f in (values, slopes * (widths / now)[:, None])
-        )
-        rates, modes = eigh(du.T @ du / 2, u.T @ u + 1e-12 * np.eye(len(size)))
+        scaling = np.sqrt(weight)[:, None] / size
+        u, du = values * scaling, rises / widths[:, None] * scaling
+        rates, modes = scipy.linalg.eigh(du.T @ du / 2, u.T @ u + 1e-12 * np.eye(len(size)))
         kept = rates * dt.min() < 30
         modes = modes[:, kept] / size[:, None]
         decay = np.exp(-np.outer(dt if np.ptp(dt) else dt[0], rates[kept]))

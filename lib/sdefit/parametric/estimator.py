@@ -7,22 +7,23 @@ from typing import Any, Literal
 
 import numpy as np
 
-from ..arguments import FEWEST_PAIRS, counted, outside
+from ..arguments import FEWEST_PAIRS, counted, one_of, outside
 from ..data.dataset import Dataset
 from ..data.reading import read_dataset
 from ..diagnostics.residuals import FittedSteps, owned
 from ..fit.options import FitOptions
 from ..fit.outliers import set_aside
 from ..fit.pipeline import estimate
-from ..models.known import CKLS
+from ..progress import progress
 from ..results.summary import RecordSummary
-from .densities import METHODS, rough
+from .densities import METHODS
 from .formula import Family, Formula, curves
 from .newton import maximise
 from .result import ParametricFit
 from .steps import Transitions
 
 
+@progress("fit_parametric")
 def fit_parametric(
     data: Any,
     dt: float | None = None,
@@ -66,14 +67,11 @@ def fit_parametric(
     jumps, outliers
         As for `fit_diffusion`.
     """
-    if method not in list(METHODS):
-        raise ValueError(f"method must be one of {list(METHODS)}, not {method!r}.")
+    one_of("method", method, METHODS)
     if [drift is None, volatility is None] != [family is not None] * 2:
         raise ValueError("Give either family, such as sf.CKLS, or drift, volatility and start.")
     if noise not in (None, 0):
-        raise ValueError(
-            f"noise must be 0 or left out, not {noise!r}. fit_diffusion allows for it."
-        )
+        raise ValueError(f"noise must be 0 or left out, not {noise!r}. Or use fit_diffusion.")
     inputs: dict[str, Any] = {"times": times, "state": state, "path": path, "time": time}
     if not (dataset := read_dataset(data, dt, **inputs)).is_line:
         raise ValueError("fit_parametric takes one coordinate. For several, use fit_diffusion.")
@@ -85,6 +83,7 @@ def fit_parametric(
         dataset = replace(default.estimate.data, longest=np.inf)
     if len((steps := Transitions.of(dataset)).x) < FEWEST_PAIRS or not np.ptp(steps.x):
         raise ValueError(f"Too little data: a fit needs {FEWEST_PAIRS} steps, from several values.")
+    steps = steps.where(np.argsort(steps.x + steps.y))  # grids are read much faster in order
     if family is None:
         formula = Formula.of_functions((drift, volatility), start or {})
     else:
@@ -98,9 +97,7 @@ def fit_parametric(
                 f"positive at the value {bad[0]:g}. Change the start, or make such values NaN."
             )
         for near in [theta] if family else [formula.least_squares(theta, steps), theta]:
-            if family in (None, CKLS):  # the other two start close enough
-                near = maximise(rough, formula, steps, near, 5).theta
-            if (found := maximise(METHODS[method], formula, steps, near, 0.03)).converged:
+            if (found := maximise(METHODS[method], formula, steps, near)).converged:
                 break
         if method == "kessler" and np.isnan(found.log_likelihood):
             raise ValueError("Kessler's variance is negative at such long steps. Leave out method.")
@@ -117,9 +114,8 @@ def fit_parametric(
             )
         for remark in remarks:
             warnings.warn(remark, stacklevel=outside())
-        return ParametricFit(
-            formula, method, found, steps, default, [f"Read as {dataset.reading}.", *remarks]
-        )
+        remarks.insert(0, f"Read as {dataset.reading}.")
+        return ParametricFit(formula, method, found, steps, default, remarks)
 
 
 def _screened(data: Dataset, options: FitOptions) -> tuple[FittedSteps | str, list[str]]:
@@ -141,9 +137,8 @@ def _screened(data: Dataset, options: FitOptions) -> tuple[FittedSteps | str, li
             )
         remarks.append(f"The record may have {kind}, which this fit ignores.")
     if record.outliers:
-        remarks.append(
-            f"{set_aside(record.outliers)}. If they are true values, pass outliers=False."
-        )
+        advice = "If they are true values, pass outliers=False."
+        remarks.append(f"{set_aside(record.outliers)}. {advice}")
     if record.missing[0]:
         remarks.append(f"{counted(record.missing[0], 'value')} held, interpolated or clipped.")
     if jumps := len(record.jumps.sizes):

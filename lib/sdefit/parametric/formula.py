@@ -8,6 +8,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+import scipy
 
 from ..arguments import Array
 from ..models.known import CKLS, CoxIngersollRoss, Diffusion, OrnsteinUhlenbeck
@@ -15,9 +16,6 @@ from ..models.model import Model
 from .steps import Transitions
 
 Family = type[OrnsteinUhlenbeck] | type[CoxIngersollRoss] | type[CKLS]
-
-POWERS: dict[Any, float] = {OrnsteinUhlenbeck: 0.0, CoxIngersollRoss: 0.5, CKLS: 0.5}
-"""The families, and the power of x in σ from which each starts."""
 
 
 @dataclass(frozen=True)
@@ -34,7 +32,7 @@ class Formula:
     @classmethod
     def of_family(cls, family: Family, start: Mapping[str, float], steps: Transitions) -> "Formula":
         """What `start` leaves out comes from least squares."""
-        if family not in list(POWERS):
+        if family not in (OrnsteinUhlenbeck, CoxIngersollRoss, CKLS):
             raise ValueError(
                 "family must be the class sf.OrnsteinUhlenbeck, sf.CoxIngersollRoss or sf.CKLS, "
                 f"not {family!r}. For another model, give drift, volatility and start."
@@ -45,10 +43,13 @@ class Formula:
                 f"{family.__name__} has only positive values, and the data reach {least:g}. Make "
                 "such values NaN, or fit a model that allows them, such as sf.OrnsteinUhlenbeck."
             )
-        centred, power = x - x.mean(), POWERS[family]
+        centred = x - x.mean()
         slope = np.clip(centred @ y / (centred @ centred), 0.05, 1 - 1 / len(x))
-        theta, moves = -np.log(slope) / dt.mean(), y - x.mean() - slope * centred
-        sigma = np.sqrt(2 * theta * np.mean(moves**2) / (1 - slope**2) / np.mean(x ** (2 * power)))
+        theta, squares = -np.log(slope) / dt.mean(), (y - x.mean() - slope * centred) ** 2
+        power = 0.5 if family is CoxIngersollRoss else 0.0
+        if family is CKLS:
+            power = np.clip(np.polyfit(np.log(x + y), _log_variance(squares), 1)[0] / 2, 0, 2)
+        sigma = np.sqrt(2 * theta * squares.mean() / (1 - slope**2) / np.mean(x ** (2 * power)))
         guess = dict(zip((f.name for f in fields(family)), (theta, sigma, x.mean(), power)))
         return cls(family.__name__, family, guess | _checked(start, list(guess)))
 
@@ -67,18 +68,17 @@ class Formula:
 
         Unlike a likelihood, these two regressions find their way from a start in the wrong units.
         """
-        from scipy.optimize import least_squares
-
         x, y, dt = (column[:: len(column) // 2000 + 1] for column in steps[:3])
 
         def residuals(theta: Array) -> Array:
             b, log_variance = curves(self(theta), x)
             return (y - x - b * dt) / np.sqrt(dt) + 0 * log_variance  # NaN if σ is not positive
 
-        search = partial(least_squares, jac="3-point", x_scale="jac", ftol=1e-12, gtol=None)
-        with suppress(ValueError):  # a derivative at the edge of the parameters' domain
-            squares = residuals(theta := search(residuals, theta).x) ** 2
-            logs = np.log(squares + squares.mean() / 1e4) + 1.27  # E log χ²₁ = −1.27
+        # Unlike the other methods, this one leaves alone a parameter that has no effect.
+        search = partial(scipy.optimize.least_squares, method="lm", x_scale="jac", ftol=1e-12)
+        with suppress(ValueError):  # more parameters than steps, or an end of their domain
+            theta = search(residuals, theta).x
+            logs = _log_variance(residuals(theta) ** 2)
             theta = search(lambda theta: curves(self(theta), (x + y) / 2)[1] - logs, theta).x
         return theta
 
@@ -87,16 +87,21 @@ class Formula:
         sizes = 1e-6 * np.maximum(np.abs(theta), np.abs(list(self.start.values())))
         sizes[sizes == 0] = 1e-6
         moves = np.diag(np.where(theta < 0, -sizes, sizes))  # away from 0, where a domain may end
-        near, far, here = (
-            np.array([curves(self(theta + k * move), x) for move in moves]) for k in (1, 2, 0)
-        )
-        return np.moveaxis(4 * (near - here) - (far - here), 0, 2) / (2 * moves.diagonal())
+        here = curves(self(theta), x)
+        near = np.stack([curves(self(theta + move), x) - here for move in moves], axis=-1)
+        far = np.stack([curves(self(theta + 2 * move), x) - here for move in moves], axis=-1)
+        return (4 * near - far) / (2 * moves.diagonal())
 
 
 @np.errstate(all="ignore")
 def curves(model: Model, x: Array) -> Array:
     """b and log σ² at x; not finite outside the support."""
     return np.array([model.drift(x), 2 * np.log(model.volatility(x))])
+
+
+def _log_variance(squares: Array) -> Array:
+    """Its estimate from each squared residual, by E log χ²₁ = −1.27; finite even at a tie."""
+    return np.log(squares + squares.mean() / 1e4) + 1.27
 
 
 def _checked(start: Mapping[str, float], names: list[str]) -> dict[str, float]:
@@ -106,9 +111,8 @@ def _checked(start: Mapping[str, float], names: list[str]) -> dict[str, float]:
 
 
 def _diffusion(functions: Any, names: list[list[str]], /, **values: float) -> Model:
-    b, sigma = (
-        partial(f, **{n: np.float64(values[n]) for n in own}) for f, own in zip(functions, names)
-    )
+    arguments = ({name: np.float64(values[name]) for name in own} for own in names)
+    b, sigma = (partial(function, **own) for function, own in zip(functions, arguments))
     return Diffusion(b, sigma)
 
 

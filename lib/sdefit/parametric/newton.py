@@ -8,12 +8,13 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arguments import Array
-from .densities import LogDensities, rough_moments
+from ..progress import tracked
+from .densities import LogDensities
 from .formula import Formula, supported
 from .steps import Transitions
 
-MOST_ROUNDS, DIFFERENCE = 100, 0.003
-"""Of Newton's method; and the step of its finite differences, in standard errors."""
+MOST_ROUNDS, TOLERANCE, DIFFERENCE = 100, 0.03, 0.003
+"""Of Newton's method; then its last step and that of a finite difference, in standard errors."""
 
 
 class Maximum(NamedTuple):
@@ -28,13 +29,9 @@ class Maximum(NamedTuple):
 
 
 def maximise(
-    method: Callable[..., LogDensities],
-    formula: Formula,
-    steps: Transitions,
-    theta: Array,
-    tolerance: float,
+    method: Callable[..., LogDensities], formula: Formula, steps: Transitions, theta: Array
 ) -> Maximum:
-    """Climb from `theta` until a full step is shorter than `tolerance` standard errors."""
+    """Climb from `theta` until a full step is shorter than the `TOLERANCE`."""
     nowhere = np.full(len(steps.x), np.nan)
 
     def terms(theta: Array, density: LogDensities | None) -> tuple[Array, LogDensities | None]:
@@ -45,12 +42,11 @@ def maximise(
 
     (now, density), converged = terms(theta, None), False
     influence = np.full((len(now), len(theta)), np.nan)
-    for _ in range(MOST_ROUNDS):
+    for _ in tracked(range(MOST_ROUNDS), "rounds"):
         basis, is_identified = _directions(formula, theta, steps)
-        moves, total = DIFFERENCE * basis.T, now.sum()
-        up, down = (
-            np.array([terms(theta + s * m, density)[0] - now for m in moves]) for s in (1, -1)
-        )
+        moves = DIFFERENCE * basis.T
+        up = np.array([terms(theta + move, density)[0] - now for move in moves])
+        down = np.array([terms(theta - move, density)[0] - now for move in moves])
         scores, rises = (up - down).T / (2 * DIFFERENCE), up.sum(axis=1)
         hessian = np.diag(rises + down.sum(axis=1))
         for j, k in combinations(range(len(moves)), 2):
@@ -62,15 +58,15 @@ def maximise(
         inverse = axes / np.maximum(np.abs(curvatures), 1e-6) @ axes.T  # uphill, even at a saddle
         step, influence = inverse @ scores.sum(axis=0), scores @ inverse @ basis.T
         length = np.sqrt(step @ scores.sum(axis=0))
-        converged = bool(length < tolerance and curvatures.min() > 1e-6)
+        converged = bool(length < TOLERANCE and curvatures.min() > 1e-6)
         for share in 0.5 ** np.arange(1 if converged else 40):
             # Near the top the grids stay, lest their own small errors hide a small gain.
             trial = terms(moved := theta + share * basis @ step, density if length < 2 else None)
             trial = terms(moved, None) if np.isnan(trial[0]).any() else trial  # the support moved
-            if improved := total < trial[0].sum() < np.inf:
+            if improved := now.sum() < trial[0].sum() < np.inf:
                 theta, (now, density) = moved, trial
                 break
-        if length < tolerance or not improved:
+        if length < TOLERANCE or not improved:
             break
     return Maximum(theta, float(now.sum()), influence, len(moves), is_identified, converged)
 
@@ -81,9 +77,10 @@ def _directions(formula: Formula, theta: Array, steps: Transitions) -> tuple[Arr
     They whiten the Fisher information of short steps, Σ ∂b·∂bᵀ·Δ/σ² + ∂g·∂gᵀ/2 with g = log σ², so
     the search is free of units. A direction that changes neither b nor σ is left out.
     """
-    x = np.sort(steps.x)[np.linspace(0, len(steps.x) - 1, 200).astype(int)]
+    # At the middles, or a step from where σ is nearly 0 would outweigh all others.
+    x = np.sort(steps.x + steps.y)[np.linspace(0, len(steps.x) - 1, 200).astype(int)] / 2
     of_b, of_g = formula.tangents(theta, x)
-    of_b *= (dt := steps.dt.mean()) / rough_moments(formula(theta), x, dt)[1][:, None] ** 0.5
+    of_b *= np.sqrt(steps.dt.mean()) / formula(theta).volatility(x)[:, None]
     rows = np.nan_to_num(np.r_[of_b, of_g / np.sqrt(2)]) * np.sqrt(len(steps.x) / len(x))
     sizes = np.linalg.norm(rows, axis=0)
     sizes[sizes == 0] = 1

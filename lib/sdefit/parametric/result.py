@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+import scipy
 from numpy.typing import ArrayLike
 
 from ..arguments import Array, probability
@@ -14,6 +15,7 @@ from ..diagnostics.residuals import FittedSteps
 from ..models.generator import Dynamics
 from ..models.known import Diffusion
 from ..models.model import Model
+from ..progress import progress
 from ..projection.law import TransitionDensity
 from ..results.fitted import FittedDiffusion, fitted
 from ..results.result import FitResult
@@ -71,12 +73,13 @@ class ParametricFit:
 
     def intervals(self, level: float = 0.95) -> dict[str, tuple[float, float]]:
         """Each estimate, less and plus its standard error times a quantile of Student's law."""
-        from scipy.special import stdtrit
-
-        t = float(stdtrit(self._clusters.number - 1, (1 + probability("level", level)) / 2))
+        below = (1 + probability("level", level)) / 2
+        t = float(scipy.special.stdtrit(self._clusters.number - 1, below))
         errors = self.standard_errors
         return {n: (v - t * errors[n], v + t * errors[n]) for n, v in self.parameters.items()}
 
+    @progress("test")
+    @np.errstate(all="ignore")
     def test(self) -> SpecificationTest:
         """Test the formula against a nonparametric fit, for the drift and for the volatility.
 
@@ -85,15 +88,13 @@ class ParametricFit:
         plainly differ in the size of σ may each keep their own. The moments of a step are accurate
         at any Δ, and the bias of another `method` is not held against the formula.
         """
-        with np.errstate(all="ignore"):
-            found = self._found
-            if self.method != "likelihood":
-                found = maximise(exact, self._formula, self._steps, found.theta, 0.1)
-            if not found.converged:
-                raise ValueError("A fit that did not converge cannot be tested. Try another start.")
-            has_none = isinstance(self._default, str)
-            free = self.model if has_none else self._as_splines(False).extended
-            return specification_test(self._formula, found.theta, self._steps, free)
+        found = self._found
+        if self.method != "likelihood":
+            found = maximise(exact, self._formula, self._steps, found.theta)
+        if not found.converged:
+            raise ValueError("A fit that did not converge cannot be tested. Try another start.")
+        free = self.model if isinstance(self._default, str) else self._as_splines(False).extended
+        return specification_test(self._formula, found.theta, self._steps, free)
 
     def plot(
         self, axes: Any = None, *, label: str = "formula", color: str | None = None

@@ -3,12 +3,14 @@
 from dataclasses import dataclass
 
 import numpy as np
+import scipy
 
 from ..arguments import Array
 from ..models.model import Model
+from ..progress import tracked
 from .densities import grid
 from .formula import Formula, curves, supported
-from .steps import Clusters, Transitions, hotelling, polynomials
+from .steps import LEVELS, Clusters, Transitions, hotelling, polynomials
 
 DIRECTIONS = 4
 """A test looks for so many shapes, or for one for each three clusters. More would dilute it."""
@@ -51,66 +53,66 @@ def specification_test(
     The variance of a long step depends on b too. So if b is rejected, that of the `free` model
     takes its place, and σ is not blamed for it.
     """
-    from scipy.special import chdtrc
-
     model, clusters = supported(formula(theta), steps), steps.clusters()
     knots = grid(steps, model)[::16]
     at, tangents = curves(model, knots), formula.tangents(theta, knots)
     mean, log_variance = steps.moments(knots, *at)
     spread = np.exp(log_variance / 2)
+    shares = np.bincount(knots.searchsorted(steps.x), minlength=len(knots)) / len(steps.x)
 
-    def slopes(k: int) -> Array:
-        """The derivatives of moment k, in the parameters of b for 0, and in those of σ for 1."""
-        own = tangents[k] / np.maximum(np.abs(tangents[k]).max(axis=0), 1e-300)
-        _, sizes, axes = np.linalg.svd(own[knots.searchsorted(steps.x)], full_matrices=False)
-        kept = sizes > 1e-8 * sizes[0]  # orthonormal at the data, so that no origin matters
-        unit = 1e-4 * len(mean) ** 0.5 * (spread.mean() / steps.dt.mean() if k == 0 else 1)
-        moves = (np.outer(np.eye(2)[k], own @ a * unit / s) for a, s in zip(axes[kept], sizes))
-        moved = [steps.moments(knots, *(at + move))[k] for move in moves]
+    def changes(k: int, size: float) -> Array:
+        """How moment k follows small changes in the parameters: of b for 0, and of σ for 1."""
+        moves = (size * np.outer(np.eye(2)[k], f) for f in _orthonormal(tangents[k], shares))
+        moved = [steps.moments(knots, *(at + move))[k] for move in tracked([*moves], "parameters")]
         return np.reshape(moved, (-1, len(mean))).T - (mean, log_variance)[k][:, None]
 
     residuals = (steps.y - steps.x - mean) / spread
-    weights = steps.dt / spread
-    p_drift = _score_test(residuals, slopes(0) / spread[:, None], weights, steps, clusters)
+    of_mean = changes(0, 1e-4 * spread.mean() / steps.dt.mean()) / spread[:, None]
+    p_drift = _score_test(residuals, of_mean, steps.x, clusters, (steps.dt / spread)[:, None])
     if p_drift < 0.05:
         at[0] = free.drift(knots)
         mean, log_variance = steps.moments(knots, *at)
         residuals = (steps.y - steps.x - mean) / np.exp(log_variance / 2)
     # A noisier path also strays farther, which must not pass for a σ that rises away from the mean.
     paths, squares = Clusters.of(steps.path, ""), residuals**2
-    sizes, levels = np.bincount(paths.label), np.bincount(paths.label, squares)
-    scatter = sizes @ (levels / sizes - squares.mean()) ** 2 / squares.var()
-    differ = len(sizes) > 1 and chdtrc(len(sizes) - 1, scatter) < 1e-3
-    excess = squares / ((levels / sizes)[paths.label] if differ else 1) - 1
-    within = paths if differ else None
-    p_volatility = _score_test(excess, slopes(1), np.ones(len(excess)), steps, clusters, within)
-    words = f"{clusters}{', each path with a σ of its own size' * bool(differ)}"
+    levels = paths.means(squares[:, None])[:, 0]
+    scatter = len(squares) * levels.var() / squares.var()
+    words, within = str(clusters), None
+    if paths.number > 1 and scipy.special.chdtrc(paths.label.max(), scatter) < 1e-3:
+        squares /= levels
+        words, within = f"{clusters}, each path with a σ of its own size", paths
+    p_volatility = _score_test(squares - 1, changes(1, 1e-4), steps.x, clusters, within=within)
     return SpecificationTest(p_drift, p_volatility, words)
+
+
+def _orthonormal(functions: Array, shares: Array) -> Array:
+    """Rows that span the columns, and are orthonormal at the data, so that no origin matters."""
+    functions = functions / np.maximum(np.abs(functions).max(axis=0), 1e-300)
+    _, sizes, axes = np.linalg.svd(functions * np.sqrt(shares)[:, None], full_matrices=False)
+    kept = sizes > 1e-8 * sizes[0]
+    return axes[kept] / sizes[kept, None] @ functions.T
 
 
 def _score_test(
     residuals: Array,
     tangents: Array,
-    weights: Array,
-    steps: Transitions,
+    x: Array,
     clusters: Clusters,
+    weights: Array | float = 1.0,
     within: Clusters | None = None,
 ) -> float:
-    """The p-value for polynomials added to the `tangents`.
+    """The p-value for polynomials in x, times the `weights`, added to the `tangents`.
 
     The polynomials are made orthogonal to the tangents, so the error of the parameters drops out.
     They are also centred `within` any clusters that are given.
     """
-    from scipy.linalg import orth
-
     count = min(DIRECTIONS, int(clusters.number / 3 + 0.5))
-    known = orth(tangents, 1e-3) if tangents.size else tangents
-    shapes = polynomials(steps.x, steps.x, count + known.shape[1]) * weights[:, None]
+    known = scipy.linalg.orth(tangents, 1e-3) if tangents.size else tangents
+    shapes = polynomials(x, np.quantile(x, LEVELS), count + known.shape[1]) * weights
     if within is not None:
-        sizes = np.bincount(within.label)[:, None]
-        both = (f - (within.sums(f) / sizes)[within.label] for f in (known, shapes))
-        known, shapes = (u[:, s > 1e-3] for u, s, _ in (np.linalg.svd(f, False) for f in both))
-    shapes = orth(shapes)
+        both = (np.linalg.svd(f - within.means(f), full_matrices=False) for f in (known, shapes))
+        known, shapes = (u[:, sizes > 1e-3] for u, sizes, _ in both)
+    shapes = scipy.linalg.orth(shapes)
     shapes = np.linalg.svd(shapes - known @ (known.T @ shapes), full_matrices=False)[0][:, :count]
     residuals = residuals - known @ (known.T @ residuals)
     sums = clusters.sums(shapes * residuals[:, None])

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+import scipy
 
 from ..arguments import Array
 from ..data.dataset import Dataset
@@ -11,6 +12,9 @@ from ..fit.line import long_step
 
 FEWEST_BLOCKS = 50
 """A variance from so many sums is good to a fifth."""
+
+LEVELS = np.linspace(0, 1, 21)
+"""The quantiles from which the rank of a state is read."""
 
 
 class Transitions(NamedTuple):
@@ -27,7 +31,8 @@ class Transitions(NamedTuple):
     def of(cls, data: Dataset) -> "Transitions":
         parts = []
         for rows, values, increments, dt, _ in data.chunks():
-            columns = values[:-1, 0], values[1:, 0], dt + np.zeros(len(rows) - 1), np.r_[rows][:-1]
+            row = np.arange(rows.start, rows[-1], rows.step)
+            columns = np.broadcast_arrays(values[:-1, 0], values[1:, 0], dt, row)
             parts.append([column[~np.isnan(increments[:, 0])] for column in columns])
         x, y, dt, row = map(np.concatenate, zip(*parts))
         return cls(x, y, dt, row, data.path_of(row), data.time(row))
@@ -40,19 +45,18 @@ class Transitions(NamedTuple):
         if (paths := Clusters.of(self.path, "whole paths")).number > fewest_paths - 0.5:
             return paths
         n = len(self.time)
-        rank = np.sort(self.time).searchsorted(self.time)
-        return Clusters.of(rank * max(FEWEST_BLOCKS, int(n**0.5)) // n, "blocks of time")
+        blocks = max(FEWEST_BLOCKS, int(n**0.5))
+        ends = np.sort(self.time)[(np.arange(1, blocks) * n - 1) // blocks]
+        return Clusters.of(ends.searchsorted(self.time), "blocks of time")
 
     def moments(self, knots: Array, b: Array, log_variance: Array) -> Array:
         """The mean and the log variance of each increment, from b and log σ² at the knots."""
-        from scipy.interpolate import CubicSpline
-
         result, classes = np.empty((2, len(self.x))), class_of(self.dt, self.dt.mean())
-        for own in (classes == k for k in np.unique(classes)):
+        for k in np.flatnonzero(np.bincount(classes)):
+            own = classes == k
             found = long_step(knots, b, log_variance, self.dt[own].mean())
-            result[:, own] = CubicSpline(knots, np.c_[found.mean, found.log_variance])(
-                self.x[own]
-            ).T
+            spline = scipy.interpolate.CubicSpline(knots, [found.mean, found.log_variance], axis=1)
+            result[:, own] = spline(self.x[own])
         return np.array([result[0] * self.dt, result[1] + np.log(self.dt)])
 
 
@@ -68,22 +72,25 @@ class Clusters(NamedTuple):
 
     @classmethod
     def of(cls, labels: Array, kind: str) -> "Clusters":
-        _, label, sizes = np.unique(labels, return_inverse=True, return_counts=True)
-        return cls(label, len(label) ** 2 / float(sizes @ sizes), kind)
+        sizes = np.bincount(labels)
+        renumbered = np.cumsum(sizes > 0) - 1
+        return cls(renumbered[labels], len(labels) ** 2 / float(sizes @ sizes), kind)
 
     def sums(self, scores: Array) -> Array:
         """clusters × k sums of the steps × k scores."""
         return np.transpose([np.bincount(self.label, column) for column in scores.T])
 
+    def means(self, scores: Array) -> Array:
+        """For each step, the means of the steps × k scores over its cluster."""
+        return (self.sums(scores) / np.bincount(self.label)[:, None])[self.label]
+
     def __str__(self) -> str:
         return f"{self.label.max() + 1:,} {self.kind}"
 
 
-def polynomials(x: Array, sample: Array, count: int) -> Array:
-    """Legendre's polynomials of the rank of x in the sample: bounded, and free of any unit."""
-    levels = np.linspace(-1, 1, 21)
-    rank = np.interp(x, np.quantile(sample, (levels + 1) / 2), levels)
-    return np.polynomial.legendre.legvander(rank, count - 1)
+def polynomials(x: Array, quantiles: Array, count: int) -> Array:
+    """Legendre's polynomials of the rank of x among these quantiles: bounded, and free of units."""
+    return np.polynomial.legendre.legvander(np.interp(x, quantiles, 2 * LEVELS - 1), count - 1)
 
 
 def hotelling(mean: Array, covariance: Array, freedom: float) -> float:
@@ -91,7 +98,6 @@ def hotelling(mean: Array, covariance: Array, freedom: float) -> float:
 
     With k entries, T²·(ν − k + 1)/(ν·k) has the law F(k, ν − k + 1).
     """
-    from scipy.special import fdtrc
-
     k, statistic = len(mean), mean @ np.linalg.lstsq(covariance, mean, rcond=1e-10)[0]
-    return float(fdtrc(k, freedom - k + 1, statistic * (freedom - k + 1) / (freedom * k)))
+    rest = freedom - k + 1
+    return float(scipy.special.fdtrc(k, rest, statistic * rest / (freedom * k)))
