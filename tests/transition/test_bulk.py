@@ -65,6 +65,12 @@ def test_values_over_many_decades(clean_path):
     assert p.logarithmic and np.abs(p.cdf(x, ends) - LEVELS).max() < 0.03
 
 
+def test_periodic_gaps_do_not_hide_the_decades():
+    paths = np.exp(4 * OU.simulate(20, 0.1, paths=1000, rng=0))
+    paths[:, ::3] = np.nan
+    assert sf.fit_transition(paths, 0.1, t=0.1).logarithmic
+
+
 def test_independent_heavy_tailed_values_keep_their_tails():
     p = sf.fit_transition(stats.cauchy.rvs(size=10_000, random_state=0), 1, t=1)
     levels = np.array([0.01, 0.1, 0.5, 0.9, 0.99])

@@ -42,6 +42,14 @@ def test_it_is_a_density_and_its_methods_agree(p):
     assert np.allclose(p.raw(X, Y), p(X, Y), atol=0.01)
 
 
+@pytest.mark.parametrize("power", [1, 5])
+def test_very_many_starts_get_the_laws_of_a_few(sample, power):
+    p = sf.fit_transition(sample**power, 0.05, t=0.1)
+    x, levels = np.geomspace(*p.range, 5000)[:, None], [0.01, 0.5, 0.99]
+    assert p.logarithmic == (power > 1)
+    assert np.allclose(p.cdf(x[::50], p.quantile(x, levels)[::50]), levels, atol=1e-4)
+
+
 def test_no_mass_lies_far_from_the_data(sample, p):
     low, high = p.quantile(np.linspace(*p.range, 50)[:, None], [0, 1]).T
     assert low.min() > sample.min() - 0.3 * sample.std() and high.max() < 2 * sample.max()

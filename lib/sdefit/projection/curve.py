@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
+import scipy
 from numpy.typing import ArrayLike
 
 from ..arguments import Array, Function, ReadOnly, probability
@@ -104,13 +105,10 @@ class FittedFunction(ABC, ReadOnly):
         holds it over the whole observed range at once: its multiplier z solves the tube formula
         (length/π)·exp(−z²/2) + 2·P(N(0, 1) > z) = 1 − level.
         """
-        from scipy.optimize import brentq
-        from scipy.special import ndtr
-
         miss = 1 - probability("level", level)
         length = self._error_length() if simultaneous else 0.0
         # The root lies below 40, where both terms have underflowed to 0.
-        z = brentq(lambda z: length / np.pi * np.exp(-z * z / 2) + 2 * ndtr(-z) - miss, 0, 40)
+        z = scipy.optimize.brentq(lambda z: _tube(z, length) - miss, 0, 40)
         points = np.asarray(x, dtype=float)
         centre = self._sum(points, self.coefficients)
         rows = points.reshape(-1, *points.shape[centre.ndim :])
@@ -141,3 +139,7 @@ class FittedFunction(ABC, ReadOnly):
 
         x, ylabel, observed = self._plot_points(), self.target.label, self._observed()
         return plot_function(ax, self, x, ylabel, observed, level, simultaneous, label, color)
+
+
+def _tube(z: float, length: float) -> float:
+    return length / np.pi * np.exp(-z * z / 2) + 2 * scipy.special.ndtr(-z)

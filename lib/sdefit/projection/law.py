@@ -15,6 +15,7 @@ from numpy.polynomial.legendre import leggauss
 from numpy.typing import ArrayLike
 
 from ..arguments import MAX_SIMULATED, Array, Function, Seed, whole
+from ..progress import tracked
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -57,7 +58,9 @@ class Sections:
         positive = Sections(self.knots, np.maximum(self.heights, 0), self.atoms)
         area = positive.below[:, -1:] + self.end_masses[:, 1:]
         area = np.where(area > 0, area, np.nan)
-        return Sections(self.knots, positive.heights / area, self.end_masses / area)
+        scaled = Sections(self.knots, positive.heights / area, self.end_masses / area)
+        vars(scaled)["below"] = positive.below / area  # fills the cache, which spares a second sum
+        return scaled
 
     def _piece(self, row: np.ndarray, k: np.ndarray) -> tuple[Array, Array, Array, Array]:
         """The left end, the width, the first height and the rise of the piece after knot k."""
@@ -166,10 +169,10 @@ class TransitionDensity(ABC):
     def _batches(self, x: Array) -> Iterator[tuple[Sections, np.ndarray, np.ndarray]]:
         """Sections at the distinct values of a flat x, the entries they serve, and their rows."""
         known = np.flatnonzero(np.isfinite(x) & (x >= self.range[0]) & (x <= self.range[1]))
-        known = known[np.argsort(x[known], kind="stable")]
+        known = known[np.argsort(x[known])]
         starts, row = np.unique(x[known], return_inverse=True)
         sections = self._tabulator(starts)
-        for first in range(0, len(starts), BATCH):
+        for first in tracked(range(0, len(starts), BATCH), "batches of starts"):
             part = slice(*np.searchsorted(row, [first, first + BATCH]))
             yield sections(starts[first : first + BATCH]), known[part], row[part] - first
 

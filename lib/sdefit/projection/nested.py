@@ -1,6 +1,6 @@
 """Least squares in every nested dimension, from one pass and one factorisation (chapter 3)."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -97,11 +97,14 @@ class NestedLeastSquares(ReadOnly):
 
 def regress(blocks: Blocks, basis: Basis, m: int, of: Function = np.asarray) -> NestedLeastSquares:
     """Regress y, or a function `of` y, on φ₀(x), …, φ_{m−1}(x), in one pass (chapter 3)."""
-    return NestedLeastSquares.accumulate(
-        (basis(x[i : i + BLOCK], m), of(y[i : i + BLOCK]))
-        for x, y in blocks()
-        for i in range(0, len(x), BLOCK)
-    )
+    return NestedLeastSquares.accumulate((basis(x, m), of(y)) for x, y in small_blocks(blocks))
+
+
+def small_blocks(blocks: Blocks) -> Iterator[tuple[Array, Array]]:
+    """One pass over the data, in blocks of at most `BLOCK` rows."""
+    for x, y in blocks():
+        for i in range(0, len(x), BLOCK):
+            yield x[i : i + BLOCK], y[i : i + BLOCK]
 
 
 def range_of_x(blocks: Blocks) -> tuple[float, float]:

@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike
 from ..arguments import Array, ReadOnly
 from .bases import Basis
 from .law import TransitionDensity
-from .nested import Blocks, NestedLeastSquares, range_of_x, regress
+from .nested import Blocks, NestedLeastSquares, regress
 from .selection import PenalisedProduct, Selection
 from .stability import Stability
 
@@ -23,7 +23,8 @@ from .stability import Stability
 class Copies(NamedTuple):
     """The n pairs (X_s, X_{s+t}) of N independent paths, where t is `lag` steps of `dt`.
 
-    `box` has a row for each coordinate, with its lowest and its highest value.
+    `box` has a row for each coordinate, with its lowest and its highest value. `starts` has those
+    of X_s alone, in the first coordinate.
     """
 
     pairs: Blocks
@@ -32,6 +33,7 @@ class Copies(NamedTuple):
     lag: int
     dt: float
     box: Array
+    starts: tuple[float, float]
 
     @property
     def total_time(self) -> float:
@@ -150,7 +152,7 @@ def project_transition(
     fields = (t, (phi, psi), theta, norm, truncated, copies.n, selection, copies.box)
     if len(copies.box) > 1:
         return TensorTransition(*fields)
-    return ProductFit(*fields, range_of_x(copies.pairs))
+    return ProductFit(*fields, copies.starts)
 
 
 def _load(condition: Stability, phi: Basis, m1: int, norm: float, linear: bool = False) -> float:

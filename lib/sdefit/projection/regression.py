@@ -10,9 +10,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..arguments import Array
+from ..progress import tracked
 from .bases import Basis
 from .curve import REGRESSION, FittedFunction, Quantity
-from .nested import Blocks, NestedLeastSquares, range_of_x, regress
+from .nested import Blocks, NestedLeastSquares, range_of_x, regress, small_blocks
 from .selection import Penalised, Selection
 from .stability import Stability
 
@@ -109,9 +110,10 @@ def _noise_gram(blocks: Blocks, basis: Basis, inverse_factor: Array, pilot: Arra
     It is symmetric, with the eigenvalues of Ψ̂^{−1/2}·Ψ̂_{σ²}·Ψ̂^{−1/2}.
     """
     total, count = np.zeros(inverse_factor.shape), 0
-    for x, y in blocks():
-        residual = y - basis(x, len(pilot)) @ pilot
-        rows = basis(x, len(total)) @ inverse_factor * residual[:, None]
+    for x, y in small_blocks(blocks):
+        design = basis(x, len(total))
+        fitted = (design if len(pilot) == len(total) else basis(x, len(pilot))) @ pilot
+        rows = design @ inverse_factor * (y - fitted)[:, None]
         total += rows.T @ rows
         count += len(x)
     return total / count
@@ -123,7 +125,9 @@ def _select(
     """The m that minimises (7.1) within the `collection` (7.3), its fit, and every criterion."""
     candidates = basis.dimensions(rule.up_to) or [basis.require(rule.up_to)]
     largest = regress(blocks, basis, candidates[-1])
-    solved = {m: largest if basis.nested else regress(blocks, basis, m) for m in candidates}
+    solved = dict.fromkeys(candidates, largest)
+    if not basis.nested:
+        solved |= {m: regress(blocks, basis, m) for m in tracked(candidates[:-1], "dimensions")}
     norms = {m: solved[m].inverse_norm(m) for m in candidates}
     n = largest.count
     invertible = [m for m in candidates if norms[m] < np.inf]

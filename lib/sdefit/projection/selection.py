@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
-from ..arguments import MAX_DIMENSION, Array, ReadOnly, positive, whole
+from ..arguments import MAX_DIMENSION, Array, ReadOnly, one_of, positive, whole
 from .stability import Stability
 
 if TYPE_CHECKING:
@@ -40,10 +40,7 @@ class Penalised:
     up_to: int = 20
 
     def __post_init__(self) -> None:
-        if self.penalty not in ("dimension", "inverse", "sandwich"):
-            raise ValueError(
-                f"penalty must be 'dimension', 'inverse' or 'sandwich', not {self.penalty!r}."
-            )
+        one_of("penalty", self.penalty, ("dimension", "inverse", "sandwich"))
         positive("kappa", self.kappa)
         whole("up_to", self.up_to, MAX_DIMENSION)
 
@@ -80,10 +77,7 @@ class PenalisedProduct:
     up_to: tuple[int, int] = (12, 15)
 
     def __post_init__(self) -> None:
-        if self.penalty not in ("general", "bounded", "table"):
-            raise ValueError(
-                f"penalty must be 'general', 'bounded' or 'table', not {self.penalty!r}."
-            )
+        one_of("penalty", self.penalty, ("general", "bounded", "table"))
         positive("kappa", self.kappa)
         two_dimensions("up_to", self.up_to)
         if self.density_floor is not None:

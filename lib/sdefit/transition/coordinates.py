@@ -7,6 +7,7 @@ density is estimated, which the mixture judges, and not what is estimated.
 from typing import NamedTuple
 
 import numpy as np
+import scipy
 from numpy.lib.stride_tricks import sliding_window_view
 
 from ..arguments import Array, Function
@@ -94,8 +95,6 @@ def _shaped(table: PairTable, coordinates: Coordinates, smoothed: int) -> Coordi
 
 def _recentred(table: PairTable, warp: Warp) -> Coordinates:
     """Fit the mean and the variance of warp(y) − warp(x), as for a drift (chapter 17)."""
-    from scipy.interpolate import CubicSpline
-
     knots, x = warp(table.knots)[0], warp(table.x)[0]
     increments = warp(table.y)[0] - x[:, None]
     middle = table.row_means(increments)[:, None]
@@ -109,20 +108,18 @@ def _recentred(table: PairTable, warp: Warp) -> Coordinates:
     fit = fit_splines(cells, knots)
     terms = sum(a.selection.weight @ a.selection.dimension for a in fit.posteriors)
     centre, log_spread = knots + fit.theta[0], fit.theta[1] / 2
-    curves = CubicSpline(knots, [centre, log_spread], axis=1)
+    curves = scipy.interpolate.CubicSpline(knots, [centre, log_spread], axis=1)
     return Coordinates(table.knots, curves, warp, dimension=warp.dimension + terms)
 
 
 def _quantiles(table: PairTable, values: Array, smoothed: int) -> tuple[Array, Array]:
     """Even normal scores, and the smoothed quantiles there of the values of the table's cells."""
-    from scipy.special import ndtr, ndtri
-
     finest_cell = np.diff(values).min()
     values, counts = values[table.counts > 0], table.counts[table.counts > 0]
     order = np.argsort(values)
     share = (np.cumsum(counts[order]) - counts[order] / 2) / counts.sum()
-    scores = np.linspace(1, -1, WARP_KNOTS) * ndtri(0.5 / counts.sum())
-    quantiles = np.interp(ndtr(scores), share, values[order])
+    scores = np.linspace(1, -1, WARP_KNOTS) * scipy.special.ndtri(0.5 / counts.sum())
+    quantiles = np.interp(scipy.special.ndtr(scores), share, values[order])
     padded = np.pad(quantiles, smoothed, "reflect", reflect_type="odd")
     knots = sliding_window_view(padded, 2 * smoothed + 1).mean(axis=1)
     # A value that is often repeated would give equal knots, and g an infinite slope.
@@ -144,8 +141,6 @@ def stabilising(table: PairTable) -> Warp:
     penalty. The unknown is log g′, which keeps g increasing. As in Fisher scoring, each round is
     one penalised regression, for a quadratic in the criterion's place.
     """
-    from scipy.linalg import orth
-
     scores, knots = _quantiles(table, table.y, SMOOTHED)
     row, level = np.nonzero(table.counts)
     counts, ridge = table.counts[row, level] / table.inflation(), table.at_rows(table.ridge)
@@ -154,7 +149,7 @@ def stabilising(table: PairTable) -> Warp:
     at_ends, hats = basis(table.y[row, level])
     residuals = root * (at_ends - basis(ridge)[0][:, row]).T
     # The mean of g(y) is g(ridge) plus a quadratic in the row, since bending y moves its mean.
-    trends = orth(root * np.vander(row, 3))
+    trends = scipy.linalg.orth(root * np.vander(row, 3))
     residuals -= trends @ (trends.T @ residuals)
     scatter, near = residuals.T @ residuals, hats @ counts
 

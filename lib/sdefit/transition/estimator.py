@@ -8,7 +8,7 @@ from typing import Any, TypedDict, Unpack, overload
 import numpy as np
 
 from ..arguments import Array, positive
-from ..data.dataset import Dataset
+from ..data.dataset import CHUNK, Dataset
 from ..data.grid import as_lag
 from ..data.missing import with_missing
 from ..data.reading import read_dataset
@@ -16,6 +16,7 @@ from ..data.screening import screened, without_gross_steps
 from ..fit.options import FitOptions
 from ..fit.outliers import warn_of
 from ..fit.pilot import without_outliers
+from ..progress import progress
 from ..projection.bases import Basis
 from ..projection.product import Copies, ProductFit, TensorTransition
 from ..projection.selection import PenalisedProduct
@@ -53,6 +54,7 @@ def fit_transition(
 def fit_transition(
     data: Any, dt: float | None = None, *, t: float, dimension: _Several, **_: Unpack[_Named]
 ) -> TensorTransition: ...
+@progress("fit_transition")
 def fit_transition(
     data: Any,
     dt: float | None = None,
@@ -110,8 +112,14 @@ def fit_transition(
 
 def _spans_decades(data: Dataset) -> bool:
     """Whether the values are positive, and their middle 80% differ a hundredfold."""
-    low, high = np.nanquantile(data.columns[0][:: data.size // 10_000 + 1], [0.1, 0.9])
-    return data.ranges[0][0] > 0 and high > 100 * low
+    low, high = data.ranges[0]
+    if not 0 < 100 * low < high:
+        return False
+    # Sorted first, or the sample could fall in step with gaps or with the starts of paths.
+    parts = np.array_split(data.columns[0], data.size // CHUNK + 1)
+    sample = [np.sort(part)[:: data.size // 100_000 + 1].astype(float) for part in parts]
+    low, high = np.nanquantile(np.concatenate(sample), [0.1, 0.9])
+    return bool(high > 100 * low)
 
 
 def _without_wrong_values(data: Dataset) -> Dataset:
@@ -139,11 +147,14 @@ def read_pairs(data: Dataset, lag: int) -> tuple[Copies, Array]:
     def pairs() -> Iterator[tuple[Array, Array]]:
         return ((x[:, 0], y[:, 0]) if data.is_line else (x, y) for x, y, _ in data.pairs(lag))
 
-    sizes, ends = np.zeros(len(data.firsts) - 1, dtype=int), []
+    sizes, starts, ends = np.zeros(len(data.firsts) - 1, dtype=int), [], []
     for x, y, rows in data.pairs(lag):
-        sizes += np.diff(rows.searchsorted(data.firsts))
-        ends += [extreme(values, axis=0) for values in (x, y) for extreme in (np.min, np.max)]
-    box = np.transpose([np.min(ends, axis=0), np.max(ends, axis=0)])
+        first, last = data.path_of(rows[[0, -1]])
+        sizes[first : last + 1] += np.diff(rows.searchsorted(data.firsts[first : last + 2]))
+        starts += [x.min(axis=0), x.max(axis=0)]
+        ends += [y.min(axis=0), y.max(axis=0)]
+    box = np.transpose([np.min(starts + ends, axis=0), np.max(starts + ends, axis=0)])
+    observed = float(np.min(starts, axis=0)[0]), float(np.max(starts, axis=0)[0])
     # N leaves out the paths that have no pair, but only on the line.
     paths = int(np.count_nonzero(sizes)) if data.is_line else len(sizes)
-    return Copies(pairs, int(sizes.sum()), paths, lag, data.dt, box), sizes
+    return Copies(pairs, int(sizes.sum()), paths, lag, data.dt, box, observed), sizes

@@ -4,10 +4,11 @@ The series gives the density of the standardised end z, as a factor on the norma
 sum where z is nearly normal, as in Neyman's smooth test, and an exponential family where it is not.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
+import scipy
 from numpy.polynomial.legendre import leggauss, legvander
 
 from ..arguments import Array, ReadOnly
@@ -97,18 +98,33 @@ class MixtureFit(TransitionDensity):
         return replace(self, **ends, logarithmic=True)  # type: ignore[arg-type]
 
     def _tabulate(self, x: Array) -> tuple[Array, Array]:
-        if not self.logarithmic:
-            return self._mixed(x, self.support)
-        y, heights = self._mixed(np.log(x), np.log(self.support))
-        return np.exp(y), heights / np.exp(y)
-
-    def _mixed(self, x: Array, support: Any) -> tuple[Array, Array]:
-        table = self._table
+        table, scale = self._table, np.log if self.logarithmic else np.asarray
+        x = scale(x)
         ridge, width = (np.interp(x, table.knots, v)[:, None] for v in (table.ridge, table.width))
         # The density is straight between its ends, so these are twice as close as the table's.
-        levels = np.union1d(LEVELS, EDGES)
-        y = np.clip(ridge + width * levels, *support)
-        return y, np.tensordot(self.selection.weight, [frame(x, y) for frame in self.frames], 1)
+        y = np.clip(ridge + width * np.union1d(LEVELS, EDGES), *scale(self.support))
+        heights = np.tensordot(self.selection.weight, [frame(x, y) for frame in self.frames], 1)
+        return (np.exp(y), heights / np.exp(y)) if self.logarithmic else (y, heights)
+
+    def _tabulator(self, starts: Array) -> Callable[[Array], Sections]:
+        """Very many starts are interpolated between nodes, wherever that is right half way."""
+        knots = np.exp(self._table.knots) if self.logarithmic else self._table.knots
+        nodes = np.unique(np.linspace(knots[:-1], knots[1:], 17))  # 16 pieces between two knots
+        exact = super()._tabulator(starts)
+        if len(starts) <= 4 * len(nodes):
+            return exact
+        between = scipy.interpolate.make_interp_spline(nodes, np.hstack(self._tabulate(nodes)), k=1)
+        halves = (nodes[1:] + nodes[:-1]) / 2
+        errors = Sections(*np.hsplit(between(halves), 2)).below - exact(halves).below
+        is_missed = np.abs(errors).max(axis=1) > 1e-4  # in the distribution function
+
+        def sections(x: Array) -> Sections:
+            rows, missed = between(x), is_missed[nodes[1:-1].searchsorted(x)]
+            if missed.any():
+                rows[missed] = np.hstack(self._tabulate(x[missed]))
+            return Sections(*np.hsplit(rows, 2))
+
+        return sections
 
     def _origin(self) -> str:
         shares = zip(self.selection.weight, self.selection.family)
@@ -141,14 +157,12 @@ def _weigh(table: PairTable, frames: tuple[Frame, ...], densities: Array) -> Sel
     # Each row counts in units of its own ∫p², so the contrast is free of the units of y.
     contrast = by_row @ (1 / squares.max(axis=0))
     dimension = np.array([f.coordinates.dimension + f.variance / table.overlap for f in frames])
-    return Selection(
-        family=np.array([frame.name for frame in frames]),
-        dimension=dimension,
-        contrast=contrast / table.overlap / TEMPERATURE,
-        penalty=2 * dimension / TEMPERATURE,
-        stable=np.full(len(frames), True),
-        averaged=True,
-    )
+    names, penalty = np.array([frame.name for frame in frames]), 2 * dimension / TEMPERATURE
+    return _averaged(names, dimension, contrast / table.overlap / TEMPERATURE, penalty)
+
+
+def _averaged(names: Array, dimension: Array, contrast: Array, penalty: Array) -> Selection:
+    return Selection(names, dimension, contrast, penalty, np.full(len(names), True), averaged=True)
 
 
 def _support(table: PairTable, law: Sections, tails: Array) -> tuple[float, float]:
@@ -166,9 +180,7 @@ def _support(table: PairTable, law: Sections, tails: Array) -> tuple[float, floa
 
 def normal_rank(z: Array) -> Array:
     """2Φ(z) − 1, which is uniform on [−1, 1] if z is standard normal."""
-    from scipy.special import erf
-
-    return erf(z / np.sqrt(2))
+    return scipy.special.erf(z / np.sqrt(2))
 
 
 def polynomials(rank: Array) -> Array:
@@ -221,14 +233,8 @@ def fit_frame(table: PairTable, name: str, coordinates: Coordinates) -> Frame:
         shares.append(variance * strength[:, None])
         contrast.append(-np.sum(variance * products**2 / noise, axis=(1, 2)))
     kept = np.concatenate(shares)
-    selection = Selection(
-        family=np.array(names),
-        dimension=kept.sum(axis=(1, 2)),
-        contrast=np.concatenate(contrast),
-        penalty=-np.log1p(-kept).sum(axis=(1, 2)),
-        stable=np.full(len(names), True),
-        averaged=True,
-    )
+    dimension, penalty = kept.sum(axis=(1, 2)), -np.log1p(-kept).sum(axis=(1, 2))
+    selection = _averaged(np.array(names), dimension, np.concatenate(contrast), penalty)
     coefficients = np.tensordot(selection.weight, np.concatenate(fits), 1).T
     added = float(selection.weight @ kept.sum(axis=1) @ noise)
     return Frame(name, coordinates, coefficients, added, selection)
@@ -266,9 +272,6 @@ def fit_exponential(table: PairTable, name: str, coordinates: Coordinates) -> Ex
     for the marginal likelihood. A likelihood has one inflation for all its terms, that of a middle
     order. The mixture charges for them at order 2, lest this frame win on short records.
     """
-
-    from scipy.linalg import lapack
-
     means = table.row_means(polynomials(_rank(coordinates(table.x, table.y)[0])))
     count = table.counts.sum(axis=1) / table.inflation(order=6)
     terms, design = cosines(table)
@@ -291,7 +294,8 @@ def fit_exponential(table: PairTable, name: str, coordinates: Coordinates) -> Ex
         covariance = np.tensordot(masses, in_z, 1) - fitted[:, :, None] * fitted[:, None]
         curvature = np.tensordot(in_x, covariance, 1).swapaxes(1, 2).reshape(len(b), -1)
         curvature[np.diag_indices(len(b))] += 1 / prior
-        root = lapack.dtrtri(lapack.dpotrf(curvature.T)[0])[0]  # root·rootᵀ is the inverse
+        factor = scipy.linalg.lapack.dpotrf(curvature.T)[0]
+        root = scipy.linalg.lapack.dtrtri(factor)[0]  # root·rootᵀ is the inverse
         step = root @ (((design.T * count @ (means - fitted)).ravel() - b / prior) @ root)
         most = loss(b, prior) + 1e-6  # allows for rounding, so that the halving ends
         while loss(b + step, prior) > most:

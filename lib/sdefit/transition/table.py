@@ -1,24 +1,32 @@
 """Counts of pairs by start and end: all that the default needs of the data (chapter 9)."""
 
-from functools import partial
+from collections.abc import Iterator
 from itertools import chain, islice
 from typing import NamedTuple
 
 import numpy as np
 
 from ..arguments import FEWEST_PAIRS, Array
+from ..data.dataset import Pairs
 from ..data.screening import tick_at
 from ..fit.binning import Cells, bin_pairs, moving_average
 from ..fit.priors import prior_on_line
 from ..fit.scoring import PSEUDO_MEAN
-from ..projection.nested import Blocks, range_of_x
 from ..projection.product import Copies
-from .bulk import SAMPLE, Bulk
 
 LEVELS = np.sinh(np.linspace(-6.3, 6.3, 151)) / 4
 """The ends in a row, in widths from the ridge: 0.02 apart there, and out to 68 for heavy tails."""
 
 EDGES = (LEVELS[1:] + LEVELS[:-1]) / 2
+
+SAMPLE = 10_000
+"""Enough values to show their quantiles, and whether they were rounded."""
+
+FAR = 5 * (1 + 1e-6 * np.pi)
+"""A state is far if it is so many lengths of the bulk from its middle.
+
+The number is irrational, so that no rounded value lies just at that distance.
+"""
 
 
 class PairTable(NamedTuple):
@@ -65,13 +73,22 @@ def tabulate_pairs(copies: Copies, sizes: Array) -> PairTable:
             f"{count} that lie {lag:,} step(s) apart. Use more data or a shorter t."
         )
     overlap = sizes @ np.minimum(sizes, lag) / count
-    bulk = Bulk.of(copies.pairs, count, (low, high))
-    pairs, starts = copies.pairs, range_of_x(copies.pairs)
+    middle, length = _bulk(copies)
     # A regression needs two starts. If there is one, each pair is repeated just to either side.
-    gap = (high - low) / 1000 if starts[0] == starts[1] else 0.0
-    pairs = _on_either_side(pairs, gap) if gap else pairs
-    cells, knots, _ = bin_pairs(partial(bulk.increments, pairs), (starts[0] - gap, starts[1] + gap))
-    least = 1e-9 * bulk.length  # less noise than this is the arithmetic's own
+    first, last = copies.starts
+    shifts = (0.0,) if first < last else ((low - high) / 1000, (high - low) / 1000)
+
+    def pairs() -> Iterator[tuple[Array, Array]]:
+        return ((x + shift, y + shift) for x, y in copies.pairs() for shift in shifts)
+
+    def increments() -> Iterator[Pairs]:
+        """A jump to a far state is clipped, lest it set the grid. It still counts in the table."""
+        for x, y in pairs():
+            reach = FAR * length + 2 * np.abs(x - middle)
+            yield Pairs(x, np.clip(y, middle - reach, middle + reach) - x)
+
+    cells, knots, _ = bin_pairs(increments, (first + shifts[0], last + shifts[-1]))
+    least = 1e-9 * length  # less noise than this is the arithmetic's own
     line = np.polynomial.Polynomial.fit(cells.x, cells.y, 1)
     if all(np.abs(y - x - line(x)).max() <= least for x, y in pairs()):
         raise ValueError(
@@ -95,18 +112,24 @@ def tabulate_pairs(copies: Copies, sizes: Array) -> PairTable:
     used = counts.any(axis=1)
     x = knots[used] + sums[used] / counts[used].sum(axis=1)
     y = np.interp(x, knots, ridge)[:, None] + width[used, None] * LEVELS
-    counts, states = counts[used] / (2 if gap else 1), (low - tick[0] / 2, high + tick[-1] / 2)
-    return PairTable(knots, ridge, width, x, y, counts, overlap, starts, states)
+    counts, states = counts[used] / len(shifts), (low - tick[0] / 2, high + tick[-1] / 2)
+    return PairTable(knots, ridge, width, x, y, counts, overlap, copies.starts, states)
+
+
+def _bulk(copies: Copies) -> tuple[float, float]:
+    """The middle and the length of the interval that holds nine states in ten."""
+    sample = [copies.box[0]]
+    for x, y in copies.pairs():
+        moving = np.flatnonzero(x != y)[:: copies.n // SAMPLE + 1]  # ties say nothing of the scale
+        sample += [x[moving], y[moving]]
+    low, high = np.quantile(np.concatenate(sample), [0.05, 0.95])
+    return (low + high) / 2, high - low
 
 
 def _spread(counts: Array, tick: float) -> Array:
     """One row of rounded ends, each spread evenly over its tick, lest a fit follow the grid."""
     below = np.clip((EDGES - LEVELS[counts > 0, None]) / tick + 0.5, 0, 1)
     return counts[counts > 0] @ np.diff(below, prepend=0, append=1)
-
-
-def _on_either_side(pairs: Blocks, gap: float) -> Blocks:
-    return lambda: ((x + shift, y + shift) for x, y in pairs() for shift in (-gap, gap))
 
 
 def _rough_fit(cells: Cells, knots: Array, overlap: float, least: float) -> tuple[Array, Array]:
