@@ -79,7 +79,8 @@ marks: $(READY)
 exam: $(READY)
 	$(BIN)/python tools/exam.py --seed="$$SEED" $(OPTIONS) -- "$$STUDENTS"
 
-# Rewrites the tables of book/benchmarks.md and the README, in an environment that has the peers.
+# Rewrites benchmarks/results.md, and the figure and numbers of book/benchmarks.md and the README,
+# in an environment that has the peers.
 # Some scripts alone: make bench PARTS="drift speed". Their options: OPTIONS="--only line --tuning"
 PARTS ?= drift faults transition speed accuracy coarse_sampling real_records false_alarms \
 	missing dependence backtests coordinates model_checks intervals parametric \

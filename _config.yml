@@ -2,7 +2,7 @@ title: Learning diffusions from data
 author: the sdefit contributors
 copyright: ""
 only_build_toc_files: true
-exclude_patterns: [".*", benchmarks, dist, handed-in, lib, my-work, tests, tools]
+exclude_patterns: [".*", dist, handed-in, lib, my-work, tests, tools]
 
 execute:
   execute_notebooks: "off" # book/_ext/execution.py runs them, several at a time

@@ -54,4 +54,5 @@ parts:
       - file: book/sources
       - file: book/api
       - file: book/benchmarks
+      - file: benchmarks/results
       - file: book/bibliography

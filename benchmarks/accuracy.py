@@ -5,7 +5,7 @@ from kernels import nadaraya_watson
 from models import FURTHER, SIX, central, relative_error
 from repeat import command_line
 from store import simulated
-from tables import figure, geometric_mean, share
+from tables import extreme, figure, geometric_mean, share
 from tqdm import tqdm
 
 import sdefit as sf
@@ -37,15 +37,18 @@ def measure(model: sf.Model, path: Array) -> tuple:
 
 def main() -> None:
     run = command_line(f"{__doc__} A repetition is a path of each.", repetitions=40)
-    errors, bands, ratios = [], [], []
+    errors, bands, ratios, at_points, everywhere, widths = [], [], [], [], {}, []
     for name, model in tqdm((SIX | FURTHER).items(), leave=False):
         paths = simulated(model, STEPS, DT, run.count, name, run.options.seed)
         risk, kernels, error, *curves = map(np.array, zip(*(measure(model, p) for p in paths)))
         ratios.append(risk.mean() / kernels.mean(axis=0).min())
         errors.append([name, figure(ratios[-1]), f"{error.mean():.1%}", f"{error.max():.1%}"])
         bands.append([name])
-        for pointwise, whole, width, squared in (curve.T for curve in curves):
+        for f, (pointwise, whole, width, squared) in zip("bσ", (curve.T for curve in curves)):
             excess = width.mean() / (1.96 * np.sqrt(squared.mean()))
+            at_points.append(pointwise.mean())
+            everywhere[f"{f} of the model “{name}”"] = whole.mean()
+            widths.append(excess)
             bands[-1] += [
                 f"{share(pointwise)} ({excess:.2f})",
                 f"{whole.sum():.0f} of {len(whole)}",
@@ -54,6 +57,9 @@ def main() -> None:
     run.table("accuracy", ["model", "drift risk over the kernel's", "σ, mean", "σ, worst"], errors)
     kinds = [f"{curve}, {kind}" for curve in "bσ" for kind in ("pointwise", "simultaneous")]
     run.table("bands", ["model", *kinds], bands)
+    run.text("bands, pointwise", f"{min(at_points):.0%} to {max(at_points):.0%}")
+    run.text("bands, widest", f"{max(widths):.1f}")
+    run.text("bands, least simultaneous", extreme(everywhere, ".0%", min))
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 """One-step forecasts of real records beside AR(2)-GARCH-t, each fitted to the first 70%."""
 
+import time
 import warnings
 
 import numpy as np
@@ -7,7 +8,7 @@ import statsmodels.api as sm
 from arch import arch_model
 from arch.data import default, frenchdata, nasdaq, sp500, vix, wti
 from repeat import command_line
-from tables import geometric_mean
+from tables import extreme, figure, geometric_mean
 
 import sdefit as sf
 from sdefit.arguments import Array
@@ -44,31 +45,43 @@ def garch_quantiles(values: Array, cut: int) -> Array:
     return values[:cut].mean() + unit * quantiles[:-1]
 
 
-def backtest(values: Array) -> tuple[float, float, float, tuple[str, ...]]:
-    """The ratio of quantile losses, the coverage of both 90% intervals, and what `check` finds."""
-    cut = int(0.7 * len(values))
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", ".*set aside")
-        early, whole = sf.fit_diffusion(values[:cut], 1), sf.fit_diffusion(values, 1)
-    both = early.predict(values).quantile(LEVELS)[cut:], garch_quantiles(values, cut)
-    misses = [values[cut:, None] - quantiles for quantiles in both]
-    ours, theirs = (np.mean(miss * (LEVELS - (miss < 0))) for miss in misses)
-    covered = [float(np.mean((miss[:, 1] >= 0) & (miss[:, -2] <= 0))) for miss in misses]
-    return ours / theirs, covered[0], covered[1], whole.check().found
+def own_quantiles(values: Array, cut: int) -> Array:
+    return sf.fit_diffusion(values[:cut], 1).predict(values).quantile(LEVELS)[cut:]
+
+
+def backtest(values: Array) -> Array:
+    """The quantile loss, the coverage of 90% intervals and the least time: ours, and GARCH's."""
+    cut, columns = int(0.7 * len(values)), []
+    for method in own_quantiles, garch_quantiles:
+        seconds = np.inf
+        for _ in range(2):  # the first call pays for imports
+            start = time.process_time()
+            miss = values[cut:, None] - method(values, cut)
+            seconds = min(seconds, time.process_time() - start)
+        covered = np.mean((miss[:, 1] >= 0) & (miss[:, -2] <= 0))
+        columns.append([np.mean(miss * (LEVELS - (miss < 0))), covered, seconds])
+    return np.transpose(columns)
 
 
 def main() -> None:
-    run = command_line(__doc__, repetitions=1)
-    found = {name: backtest(values) for name, values in real_records().items()}
-    rows = [
-        [name, f"{ratio:.2f}", f"{ours:.0%}, {theirs:.0%}", ", ".join(faults) or "nothing"]
-        for name, (ratio, ours, theirs, faults) in found.items()
-    ]
-    rows.append(
-        ["geometric mean", f"{geometric_mean(own[0] for own in found.values()):.3f}", "", ""]
-    )
-    header = ["record", "loss over GARCH's", "90% intervals cover: ours, GARCH's", "check() finds"]
-    run.table("backtests", header, rows)
+    run, rows = command_line(__doc__, repetitions=1), []
+    warnings.filterwarnings("ignore", ".*set aside")
+    losses, coverage, times = {}, {}, {}
+    for name, values in real_records().items():
+        loss, covered, seconds = backtest(values)
+        losses[name], times[name] = loss[0] / loss[1], seconds[0] / seconds[1]
+        coverage[name] = covered[0]
+        faults = ", ".join(sf.fit_diffusion(values, 1).check().found) or "nothing"
+        rows.append([name, f"{losses[name]:.2f}", "{:.0%}, {:.0%}".format(*covered)])
+        rows[-1] += [figure(times[name]), faults]
+    mean_loss, mean_time = (geometric_mean(own.values()) for own in (losses, times))
+    rows.append(["geometric mean", f"{mean_loss:.3f}", "", figure(mean_time), ""])
+    header = ["loss over GARCH's", "90% intervals cover: ours, GARCH's", "time over GARCH's"]
+    run.table("backtests", ["record", *header, "check() finds"], rows)
+    run.text("backtests, worst loss", extreme({k: r - 1 for k, r in losses.items()}, ".0%"))
+    run.text("backtests, least coverage", extreme(coverage, ".0%", min))
+    ratios = {"error": losses.values(), "time": times.values()}
+    run.headlines({("forecast", "arch", measure): own for measure, own in ratios.items()})
 
 
 if __name__ == "__main__":

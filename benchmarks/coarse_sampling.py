@@ -33,12 +33,15 @@ def one_repetition(model: sf.Model, dt: float, rng: np.random.Generator) -> tupl
 
 
 def main() -> None:
-    run, rows = command_line(__doc__, repetitions=4), []
+    run, rows, of_b = command_line(__doc__, repetitions=4), [], []
     for name, dt in CASES:
         means = np.mean(run(partial(one_repetition, (SIX | FURTHER)[name], dt), label=name), axis=0)
         rows.append([name, f"{dt:g}", *(f"{mean:.1%}" for mean in means)])
+        of_b.append(means[:2])
     header = ["b, plain", "b, default", "σ, plain", "σ, default", "95% band covers b"]
     run.table("coarse sampling", ["model", "Δ", *header], rows)
+    for method, errors in zip(("plain", "default"), np.transpose(of_b)):
+        run.text(f"coarse sampling, {method}", f"{errors.min():.0%} to {errors.max():.0%}")
 
 
 if __name__ == "__main__":

@@ -10,7 +10,7 @@ from repeat import Run, command_line
 from scipy.signal import lfilter
 from store import simulated
 from systems import PLANAR, STARTS
-from tables import figure, geometric_mean, share, verdict
+from tables import figure, geometric_mean, share
 from tqdm import tqdm
 
 import sdefit as sf
@@ -51,9 +51,8 @@ def clean(run: Run) -> None:
         results = [measure(model, path, DT, central(path)) for path in paths_of(name, run)]
         _, error, largest, *bands = np.transpose(results)
         rows.append([name, f"{error.mean():.1%}", f"{largest.mean():.1%}"])
-        rows[-1] += [verdict("5%", error.mean() <= 0.05), *map(share, bands)]
-        rows[-1].append(verdict("88%", np.mean(bands, axis=1).min() >= 0.88))
-    header = ["σσᵀ: error", "at the worst state", "target", "bands cover b", "σσᵀ", "target"]
+        rows[-1] += map(share, bands)
+    header = ["σσᵀ: error", "at the worst state", "bands cover b", "σσᵀ"]
     run.table("covariance", ["model", *header], rows)
 
 

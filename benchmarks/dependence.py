@@ -7,10 +7,11 @@ from itertools import product
 import numpy as np
 from fault_peers import sfi_underdamped
 from models import relative_error
+from overview import in_words
 from repeat import command_line
 from scipy.signal import lfilter
 from suite import REPORTING, on_the_line
-from tables import figure, geometric_mean
+from tables import extreme, figure, geometric_mean
 
 import sdefit as sf
 from sdefit.arguments import Array
@@ -107,6 +108,9 @@ def main() -> None:
     header = ["b: risk over clean (worst)", "σ: error (worst)", "σ̂/σ: highest over lowest"]
     header += ["bands cover b, σ", "memory, clustering admitted"]
     run.table("dependence", ["record", *header], rows)
+    risks, errors = (means[:, 0] / means[0, 0]).max(axis=1), means[:, 1].max(axis=1)
+    run.text("dependence, worst risk", extreme(dict(zip(KINDS, risks)), ".1f"))
+    run.text("dependence, worst σ", extreme(dict(zip(KINDS, errors)), ".0%"))
 
     numbers = [n for n in REPORTING[: 2 * MODELS] if _has_constant_sigma(n)]
     both = np.mean([run(partial(beside_sfi, n), label=f"no. {n}") for n in numbers], axis=1)
@@ -115,6 +119,8 @@ def main() -> None:
     row += [f"{np.sum(ratios < 1)} of {len(ratios)}", f"{errors[0]:.1%}, {errors[1]:.1%}"]
     header = ["b: risk over SFI's (worst)", "ahead on", "σ: error of sdefit, SFI"]
     run.table("inertia", header, [row])
+    run.text("inertia, b", in_words(geometric_mean(ratios)))
+    run.text("inertia, σ", in_words(errors[0] / errors[1]))
 
 
 def _has_constant_sigma(number: int) -> bool:

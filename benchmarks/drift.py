@@ -9,11 +9,12 @@ import kernels
 import numpy as np
 from likelihood import FORMS, likeliest_drift
 from models import SIX, central
+from overview import in_words
 from repeat import Run, command_line
 from store import simulated, stored
 from suite import REPORTING, TUNING, Case, in_the_plane, on_the_line
 from systems import PLANAR, STARTS
-from tables import SUMMARY, figure, geometric_mean, markdown, summary, verdict
+from tables import SUMMARY, figure, geometric_mean, markdown, summary
 from tqdm import tqdm
 
 import sdefit as sf
@@ -23,6 +24,12 @@ TRUE, SHIFTED = "SFI, true origin", "SFI, shifted origin"
 UNSEEN, FIXED = "SFI, chosen on other paths", "SFI, one setting"
 PEERS = [TRUE, SHIFTED, "SFI, no selection", UNSEEN, FIXED, "SFI, PASTIS"]
 PEERS += ["kernel", "kramersmoyal", "kramersmoyal, own rule"]
+HEADLINES = {
+    ("SFI", "error"): "SFI, PASTIS",
+    ("SFI", "hindsight"): TRUE,
+    ("kramersmoyal", "error"): "kramersmoyal, own rule",
+    ("kramersmoyal", "hindsight"): "kramersmoyal",
+}
 CONSTANT = "one constant"
 """The risk of learning a constant that is added to b, told all the rest."""
 Risks = dict[str, float]
@@ -88,8 +95,8 @@ def by_model(results: Results, peers: list[str]) -> tuple[list[str], list[list[s
     ]
 
 
-def overall(run: Run, name: str, results: Results, targets: dict[str, str]) -> None:
-    rows = [[peer, *summary(ratios(results, peer)), targets.get(peer, "")] for peer in PEERS]
+def overall(run: Run, name: str, results: Results) -> None:
+    rows = [[peer, *summary(ratios(results, peer))] for peer in PEERS]
     run.table(name, ["sdefit's risk over that of", *SUMMARY], rows)
 
 
@@ -107,17 +114,13 @@ def held_out(run: Run, name: str, draw: Callable[[int], Case], models: int, path
         own = {case: risks for case, risks in results.items() if kind in case.kind}
         rows.append([kind, str(len(own)), *(summary(ratios(own, peer))[0] for peer in shown)])
     run.table(f"{name}, by kind", ["kind", "models", *shown], rows)
-    targets = {}
-    for peer in (TRUE, SHIFTED):
-        each = np.array([*ratios(results, peer).values()])
-        mean = geometric_mean(each)
-        halved = [verdict("at most 0.5", mean <= 0.5), verdict("4 in 5", np.mean(each < 1) >= 0.8)]
-        targets[peer] = "; ".join(halved) if name == "line" else verdict("under 1", mean < 1)
-    overall(run, name, results, targets)
-    for peer in (TRUE, FIXED, "kramersmoyal"):
-        _, _, won = summary(each_model := ratios(results, peer))
-        text = f"{figure(geometric_mean(each_model.values()))} of its risk; ahead on {won}"
-        run.text(f"{name} beside {peer}", text)
+    overall(run, name, results)
+    run.text(f"{name}, one setting", in_words(geometric_mean(ratios(results, FIXED).values())))
+    if name == "line":
+        own = {case: risks for case, risks in results.items() if "polynomial" in case.kind}
+        run.text("line, polynomials", in_words(geometric_mean(ratios(own, TRUE).values())))
+    task = {"line": "drift", "plane": "2-D drift"}[name]
+    run.headlines({(task, *k): ratios(results, peer).values() for k, peer in HEADLINES.items()})
 
 
 def six(run: Run) -> None:
@@ -128,21 +131,17 @@ def six(run: Run) -> None:
     ]
     results = measure(run, cases, 2 * run.count)
     header, rows = by_model(results, [TRUE, SHIFTED, "kramersmoyal", "limit"])
-    holds = [r["sdefit"] <= 1.5 * r[TRUE] or r[TRUE] < r["limit"] for r in results.values()]
-    for row, risks, held in zip(rows, results.values(), holds):
-        row += [figure(risks[TRUE] / risks["limit"]), "met" if held else "**missed**"]
-    run.table("six, by model", [*header, "SFI over the limit", "target"], rows)
-    ahead = verdict("under 1", geometric_mean(ratios(results, TRUE).values()) < 1)
-    overall(run, "six", results, {TRUE: f"{ahead}; {verdict('each model', all(holds))}"})
+    for row, risks in zip(rows, results.values()):
+        row.append(figure(risks[TRUE] / risks["limit"]))
+    run.table("six, by model", [*header, "SFI over the limit"], rows)
+    overall(run, "six", results)
 
 
 def eight(run: Run) -> None:
     cases = [Case(name, "", model, 25_000, 0.02) for name, model in PLANAR.items()]
     results = measure(run, cases, (run.count + 1) // 2)
     run.table("eight, by model", *by_model(results, ["kernel", TRUE, SHIFTED, "kramersmoyal"]))
-    each = ratios(results, "kernel").values()
-    mean = verdict("at most 0.3", geometric_mean(each) <= 0.3)
-    overall(run, "eight", results, {"kernel": f"{mean}; {verdict('worst 0.6', max(each) <= 0.6)}"})
+    overall(run, "eight", results)
 
 
 def main() -> None:

@@ -30,7 +30,7 @@ def one_batch(model: sf.Model, dt: float, paths: int, rng: np.random.Generator) 
 
 def main() -> None:
     run = command_line(f"{__doc__} A repetition is {RECORDS_AT_ONCE} records.", repetitions=1)
-    rows = []
+    rows, alarms = [], []
     for dt, paths in DESIGNS:
         found = np.vstack(
             [
@@ -39,11 +39,13 @@ def main() -> None:
                 for batch in run(partial(one_batch, model, dt, paths), label=f"{name} {dt} {paths}")
             ]
         )
-        shares = (f"{s:.1%}" for s in [found.any(axis=1).mean(), *found.mean(axis=0)])
+        alarms.append(found.any(axis=1).mean())
+        shares = (f"{s:.1%}" for s in [alarms[-1], *found.mean(axis=0)])
         rows.append([f"{dt:g}", f"{paths * STEPS_IN_A_PATH:,}", *shares])
     header = ["Δ", "steps", "any", "noise", "averaging", "jumps", "wrong values"]
     header += ["missing", "memory", "clustering"]
     run.table("false alarms", header, rows)
+    run.text("false alarms, most", f"{max(alarms):.0%}")
 
 
 if __name__ == "__main__":

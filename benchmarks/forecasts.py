@@ -8,6 +8,7 @@ import pandas as pd
 from arch.data import default, frenchdata
 from repeat import Run, command_line
 from scipy.special import ndtri
+from tables import extreme
 from tqdm import tqdm
 
 import sdefit as sf
@@ -105,17 +106,22 @@ def report(run: Run, series: dict[str, Array]) -> None:
             table[-1].append(" / ".join(f"{h:.0%}" for h in hit))
             table[-1].append(" / ".join(f"{s / score[2]:.2f}" for s in score[:2]))
     run.table("walk", ["series", "origins", "1 month", "score", "12 months", "score"], table)
+    run.text("walk, a year", f"{pooled[:, -1, 0, 0].mean():.0%}")
 
 
 def on_models(run: Run) -> None:
-    rows = []
+    rows, usual, at_high = [], [], {}
     for name, case in MODELS.items():
         shares = 100 * np.array(run(partial(simulated, *case), label=name))
+        usual += [*shares.mean(axis=0)[0, 0] / 100]
+        at_high[name] = shares.mean(axis=0)[1, 0].min() / 100
         errors = shares.std(axis=0)[:, 0] / np.sqrt(len(shares))
         for start, mean, error in zip(("last value", "record high"), shares.mean(axis=0), errors):
             cells = map("{:.0f}% ± {:.1f} ({:.0f}%)".format, mean[0], error, mean[1])
             rows.append([name, start, *cells])
     run.table("forecasts", ["model", "from", *(f"{h} steps" for h in HORIZONS)], rows)
+    run.text("forecasts, usual", f"{min(usual):.0%} to {max(usual):.0%}")
+    run.text("forecasts, record high", extreme(at_high, ".0%", min))
 
 
 def on_records(run: Run) -> None:

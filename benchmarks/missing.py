@@ -10,6 +10,7 @@ import pandas as pd
 from real_records import DT, held_out
 from repeat import command_line
 from suite import REPORTING
+from tables import extreme
 
 import sdefit as sf
 from sdefit.arguments import Array
@@ -88,6 +89,8 @@ def main() -> None:
     ]
     header = ["σ: largest error (worst record)", "bands cover b, σ", "most false outliers"]
     run.table("missing values", ["record", *header], rows)
+    coverage = dict(zip(CASES, figures[:, 2].mean(axis=1)))
+    run.text("missing values, least coverage", extreme(coverage, ".0%", min))
 
 
 if __name__ == "__main__":

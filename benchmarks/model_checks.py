@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from models import FURTHER, SIX
 from repeat import command_line
-from tables import share
+from tables import extreme, share
 
 import sdefit as sf
 
@@ -167,6 +167,11 @@ def main() -> None:
         pooled = np.concatenate(list(found.values()))
         rows.append(["all", share(pooled[:, 0]), *[""] * len(NAMES)])
         run.table(f"checks, {title}", [f"{title}, {run.count} of each", "failed", *NAMES], rows)
+        if cases is not ALLOWED_FOR:
+            run.text(f"checks, {title}, failed", f"{pooled[:, 0].mean():.0%}")
+        if cases is FAULTS:
+            power = {label: float(np.mean(own, axis=0)[0]) for label, own in found.items()}
+            run.text("checks, least power", extreme(power, ".0%", min))
 
 
 if __name__ == "__main__":

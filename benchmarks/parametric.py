@@ -11,9 +11,10 @@ from typing import Any
 
 import numpy as np
 from likelihood import maximum_likelihood
+from models import central, relative_error
 from repeat import Run, command_line
 from store import simulated
-from tables import duration, figure, share, verdict
+from tables import duration, figure, share
 
 import sdefit as sf
 from sdefit.arguments import Array
@@ -36,14 +37,14 @@ def distances(model: Any, dt: float, rng: np.random.Generator) -> list[float]:
     path, power = model.simulate(5000, dt, rng=rng), 0.5 * (model is not OU)
     best = asdict(maximum_likelihood(type(model), path, dt))
     every_step = {"jumps": False, "outliers": False, "noise": 0}
-    errors = fit(path, dt, family=type(model), **every_step).standard_errors
+    spread = fit(path, dt, family=type(model), **every_step).standard_errors
     formula = {
         "drift": lambda x, theta, mean: theta * (mean - x),
         "volatility": lambda x, sigma: sigma * x**power,
         "start": {"theta": 3, "sigma": 0.3, "mean": 1},
     }
     fits = (fit(path, dt, method=m, **formula, **every_step) for m in ("likelihood", "euler"))
-    return [max(abs(own.parameters[k] - best[k]) / errors[k] for k in best) for own in fits]
+    return [max(abs(own.parameters[k] - best[k]) / spread[k] for k in best) for own in fits]
 
 
 def accuracy(run: Run) -> None:
@@ -54,8 +55,8 @@ def accuracy(run: Run) -> None:
             for dt in (0.01, 0.1, 0.3, 1)
         ]
         cells = [f"{own:.3f} ({figure(euler)})" for own, euler in found]
-        rows.append([name, *cells, verdict("0.2", np.max(found, axis=0)[0] < 0.2)])
-    run.table("parametric accuracy", ["model", "Δ = 0.01", "0.1", "0.3", "1", "target"], rows)
+        rows.append([name, *cells])
+    run.table("parametric accuracy", ["model", "Δ = 0.01", "0.1", "0.3", "1"], rows)
 
 
 def coverage(run: Run) -> None:
@@ -65,10 +66,9 @@ def coverage(run: Run) -> None:
         for path in simulated(model, round(200 / dt), dt, run.count, name, run.options.seed):
             limits = fit(path, dt, family=type(model)).intervals()
             hits.append([low <= truth[k] <= high for k, (low, high) in limits.items()])
-        cells, rates = list(map(share, np.transpose(hits))), np.mean(hits, axis=0)
-        is_met = rates.min() >= 0.92 and rates.max() <= 0.97
-        rows.append([name, f"{dt:g}", *[*cells, ""][:4], verdict("92 to 97%", is_met)])
-    run.table("parametric coverage", ["model", "Δ", "θ", "σ", "mean", "γ", "target"], rows)
+        cells = list(map(share, np.transpose(hits)))
+        rows.append([name, f"{dt:g}", *[*cells, ""][:4]])
+    run.table("parametric coverage", ["model", "Δ", "θ", "σ", "mean", "γ"], rows)
 
 
 def single(model: sf.Model, steps: int, dt: float, rng: np.random.Generator) -> Array:
@@ -90,8 +90,7 @@ def noisy(rng: np.random.Generator) -> Array:
 
 def rejections(name: str, p_values: Any, is_true: bool) -> list[str]:
     rejected = np.transpose(p_values) < 0.05
-    is_met = all(0.03 <= rate <= 0.08 for rate in rejected.mean(axis=1))
-    return [name, *map(share, rejected), verdict("3 to 8%", is_met) if is_true else "power"]
+    return [name, "level" if is_true else "power", *map(share, rejected)]
 
 
 def tests(run: Run) -> None:
@@ -112,7 +111,7 @@ def tests(run: Run) -> None:
         rows.append(
             rejections(name, [(t.p_drift, t.p_volatility, t.p_value) for t in found], is_true)
         )
-    run.table("parametric tests", ["formula", "drift", "volatility", "both", "target"], rows)
+    run.table("parametric tests", ["formula", "measures", "drift", "volatility", "both"], rows)
 
 
 def compared(first: Any, second: Any, dt: float, rng: np.random.Generator) -> Any:
@@ -144,12 +143,17 @@ def comparisons(run: Run) -> None:
         rows.append(
             rejections(name, run(partial(compared, first, second, dt), name, count), is_true)
         )
-    run.table("comparisons", ["records", "drift", "volatility", "target"], rows)
+    run.table("comparisons", ["records", "measures", "drift", "volatility"], rows)
 
 
 def timed(function: Callable[[], Any]) -> tuple[Any, float]:
     start = time.process_time()
     return function(), time.process_time() - start
+
+
+def errors(model: sf.Model, b: Array, sigma: Array, x: Array) -> list[float]:
+    """The risk of b, and the relative error of σ."""
+    return [np.mean((b - model.drift(x)) ** 2), relative_error(sigma / model.volatility(x), 1)]
 
 
 def speed(run: Run) -> None:
@@ -160,12 +164,13 @@ def speed(run: Run) -> None:
     cir, ckls = sf.CoxIngersollRoss(3, 0.25, 0.3), sf.CKLS(3, 0.5, 0.3, 1)
     rows, limits = [], [(0.01, 10), (0.01, 4), (0.01, 2)]
     wider = [(0.01, 10), (-10, -0.01), (0.01, 2), (0.1, 2)]
+    risks, times = [], []
     for model, density, start, bounds in [
         (cir, ExactDensity(models.CIR()), [2, 0.2, 0.4], limits),
         (ckls, AitSahaliaDensity(models.CKLS()), [0.5, -2, 0.4, 0.7], wider),
     ]:
         for dt in 1 / 250, 1 / 12:
-            family, seconds, gains = type(model), [], []
+            family, seconds, gains, both = type(model), [], [], []
             paths = simulated(model, 9_999, dt, run.count // 100 + 1, "speed", run.options.seed)
             fit(paths[0], dt, family=family)  # so that no import is timed
             for path in paths:
@@ -174,12 +179,22 @@ def speed(run: Run) -> None:
                 ours, quick = timed(partial(fit, path, dt, family=family))
                 seconds.append((quick, slow))
                 gains.append(ours.log_likelihood - theirs.log_like)
+                density.model.params, x = theirs.params, central(path)
+                curves = [
+                    (ours.model.drift(x), ours.model.volatility(x)),
+                    (density.model.drift(x, 0), density.model.diffusion(x, 0)),
+                ]
+                both.append([errors(model, *own, x) for own in curves])
             quick, slow = np.median(seconds, axis=0)
             rows.append([family.__name__, f"1/{1 / dt:.0f}", duration(quick), duration(slow)])
             rows[-1] += [figure(slow / quick), f"{min(gains):z.3f} to {max(gains):z.3f}"]
-            rows[-1] += [verdict("5 times, no lower", slow >= 5 * quick and min(gains) > -5e-4)]
-    header = ["model", "Δ", "sdefit", "pymle", "times as fast", "gain in log-likelihood", "target"]
-    run.table("parametric speed", header, rows)
+            of_b, of_sigma = np.divide(*np.mean(both, axis=0))
+            rows[-1].append(f"{of_b:.2f}, {of_sigma:.2f}")
+            risks.append(of_b)
+            times.append(quick / slow)
+    header = ["model", "Δ", "sdefit", "pymle", "times as fast", "gain in log-likelihood"]
+    run.table("parametric speed", [*header, "errors of b and σ over pymle's"], rows)
+    run.headlines({("formula", "pymle", "error"): risks, ("formula", "pymle", "time"): times})
 
 
 def main() -> None:

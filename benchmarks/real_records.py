@@ -10,7 +10,7 @@ import numpy as np
 from models import SIX, relative_error
 from repeat import Run, command_line
 from suite import REPORTING, on_the_line
-from tables import geometric_mean
+from tables import extreme, geometric_mean
 
 import sdefit as sf
 from sdefit.arguments import Array
@@ -53,7 +53,7 @@ def rounded(sample: Sample, rng: Generator, size: float = 2.0) -> Array:
     return np.round(sample.path / (size * sample.step)) * size * sample.step
 
 
-def with_strays(sample: Sample, rng: Generator) -> Array:
+def partly_interpolated(sample: Sample, rng: Generator) -> Array:
     values = rounded(sample, rng)
     rows = rng.choice(STEPS - 1, 20, replace=False) + 1
     values[rows] = (values[rows - 1] + values[rows + 1]) / 2 + sample.step / 7 * (rows == rows[0])
@@ -107,7 +107,7 @@ CASES = {
     "averaging over the step": Case(lambda sample, rng: sample.means),
     "the same, and noise of 0.7 steps": Case(filmed),
     "rounding to two steps, uneven times": Case(rounded, layout=uneven),
-    "rounding to two steps, 20 strays": Case(with_strays),
+    "rounding to two steps, 20 interpolated": Case(partly_interpolated),
     "rounding to four steps": Case(partial(rounded, size=4)),
     "one wrong value": Case(partial(wrong, count=1)),
     "a run of eight": Case(partial(wrong, count=1, run=8)),
@@ -185,18 +185,21 @@ def held_out(number: int) -> sf.Diffusion:
     return sf.Diffusion(lambda x: pace * model.drift(x), lambda x: pace**0.5 * model.volatility(x))
 
 
-def table(run: Run, title: str, models: dict[str, Any]) -> None:
+def table(run: Run, title: str, models: dict[str, Any]) -> dict[str, Array]:
+    """For each fault, each model's risk of b over the clean one, and its error of σ."""
     batches = [run(partial(one_batch, model), label=name) for name, model in models.items()]
-    rows = []
+    rows, results = [], {}
     for name in CASES | JUMPS:
         means = [np.mean([row for batch in own for row in batch[name]], axis=0) for own in batches]
         clean, risk, error, of_b, of_sigma, found = np.transpose(means)
+        results[name] = np.array([risk / clean, error])
         ratio = "" if np.isnan(found[0]) else f"{found.min():.2f} to {found.max():.2f}"
         excess = f"{geometric_mean(risk / clean):.2f} ({np.max(risk / clean):.1f})"
         bands = f"{of_b.mean():.0%}, {of_sigma.mean():.0%}"
         rows.append([name, excess, f"{error.mean():.1%} ({error.max():.1%})", bands, ratio])
     header = ["b: risk over clean (worst)", "σ: error (worst)", "bands cover b, σ", "found/true"]
     run.table(title, ["fault", *header], rows)
+    return results
 
 
 def main() -> None:
@@ -205,7 +208,14 @@ def main() -> None:
     if "six" in run.options.parts:
         table(run, "real records", SIX)
     if "suite" in run.options.parts:
-        table(run, "real records, held out", {f"no. {n}": held_out(n) for n in REPORTING[:8]})
+        models = {f"no. {n}": held_out(n) for n in REPORTING[:8]}
+        results = table(run, "real records, held out", models)
+        risks, errors = ({name: own[k] for name, own in results.items()} for k in (0, 1))
+        means = {name: geometric_mean(own) for name, own in risks.items()}
+        run.text("faults, median risk", f"{np.median([*means.values()]):.1f}")
+        run.text("faults, median σ", f"{np.median([own.mean() for own in errors.values()]):.1%}")
+        run.text("faults, worst risk", extreme({k: own.max() for k, own in risks.items()}, ".1f"))
+        run.text("faults, worst σ", extreme({k: own.max() for k, own in errors.items()}, ".0%"))
 
 
 if __name__ == "__main__":

@@ -3,12 +3,13 @@
 import argparse
 import sys
 import zlib
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
 
 import numpy as np
+import overview
 import tables
 from joblib import Parallel, delayed
 from tqdm import tqdm
@@ -62,6 +63,11 @@ class Run:
         command = f"python benchmarks/{Path(sys.argv[0]).name} --repetitions {self.count}"
         source = f"<small>From `{command}`, on {tables.machine()}.</small>"
         self.text(name, f"\n\n{tables.markdown(header, rows)}\n\n{source}\n\n")
+
+    def headlines(self, ratios: Mapping[tuple[str, str, str], Iterable[float]]) -> None:
+        """Keep sdefit's ratios to a peer, by task, peer and measure, and redraw the overview."""
+        if self.is_full:
+            overview.update({overview.key(*name): own for name, own in ratios.items()})
 
 
 def command_line(

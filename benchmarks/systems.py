@@ -1,4 +1,4 @@
-"""The systems that the benchmarks of several coordinates use. See book/benchmarks.md."""
+"""The systems that the benchmarks of several coordinates use. See results.md."""
 
 import numpy as np
 

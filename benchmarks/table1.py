@@ -75,7 +75,7 @@ def default(run: Run) -> None:
     gain = figure(geometric_mean(ratios))
     rows.append(["geometric mean", "", "", gain])
     run.table("table 1, default", ["model, N", "published recipe", "default", "ratio"], rows)
-    run.text("density beside the recipe", f"{gain} times less error")
+    run.text("density beside the recipe", f"{gain}× less")
 
 
 def main() -> None:

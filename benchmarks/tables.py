@@ -3,7 +3,7 @@
 import os
 import platform
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from importlib.metadata import version
 from pathlib import Path
 
@@ -11,9 +11,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 ROOT = Path(__file__).resolve().parents[1]
-DOCUMENTS = (ROOT / "book" / "benchmarks.md", ROOT / "README.md")
-SUMMARY = ["geometric mean (± s.e.)", "worst", "ahead on", "target"]
-"""The header of `summary`, and of a target beside it."""
+DOCUMENTS = (
+    ROOT / "benchmarks" / "results.md",
+    ROOT / "book" / "benchmarks.md",
+    ROOT / "README.md",
+)
+SUMMARY = ["geometric mean (± s.e.)", "worst", "ahead on"]
+"""The header of `summary`."""
 
 
 def fill(name: str, text: str, documents: Sequence[Path] = DOCUMENTS) -> None:
@@ -77,5 +81,7 @@ def summary(ratios: Mapping[str, float]) -> list[str]:
     ]
 
 
-def verdict(target: str, is_met: object) -> str:
-    return f"{target}: {'met' if is_met else '**missed**'}"
+def extreme(values: Mapping[str, float], form: str, pick: Callable = max) -> str:
+    """The greatest value, or the one that `pick` takes, with its name: "83% (cir)"."""
+    name = pick(values, key=values.__getitem__)
+    return f"{values[name]:{form}} ({name})"

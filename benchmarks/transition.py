@@ -8,17 +8,24 @@ import table1
 from density_peers import error, kernel_errors, package_errors
 from likelihood import Known, maximum_likelihood
 from models import FURTHER, SIX
+from overview import in_words
 from repeat import Run, command_line
 from scipy.signal import find_peaks
 from store import simulated, stored
 from suite import REPORTING, TUNING, on_the_line
-from tables import SUMMARY, figure, summary, verdict
+from tables import SUMMARY, figure, geometric_mean, summary
 from tqdm import tqdm
 
 import sdefit as sf
 from sdefit.arguments import Array
 
 PATHS, STEPS, DT, LAGS, THINNING = 100, 500, 0.02, (1, 5, 50), 10
+HEADLINES = {
+    ("density", "statsmodels", "error"): "statsmodels, normal rule",
+    ("density", "statsmodels", "hindsight"): "statsmodels, best bandwidths",
+    ("density", "flexcode", "error"): "flexcode, tuned on held-out paths",
+    ("density", "flexcode", "hindsight"): "flexcode, best settings",
+}
 
 
 def window(values: Array, low: float, high: float, count: int) -> Array:
@@ -57,10 +64,11 @@ def beside_kernel(run: Run) -> None:
             humped[name] = ratios[LAGS[-1]][name]
     titles = [f"t = {lag * DT:g}" for lag in LAGS]
     run.table("kernel, by model", ["model", *titles, f"humps at {titles[-1]}"], rows)
-    rows = [[title, *summary(own), ""] for title, own in zip(titles, ratios.values())]
-    never_behind = verdict("never behind", max(humped.values()) <= 1)
-    rows.append([f"{titles[-1]}, two humps or more", *summary(humped), never_behind])
+    rows = [[title, *summary(own)] for title, own in zip(titles, ratios.values())]
+    rows.append([f"{titles[-1]}, two humps or more", *summary(humped)])
     run.table("kernel", ["sdefit's error over the kernel's", *SUMMARY], rows)
+    run.text("kernel, humps", in_words(geometric_mean(humped.values())))
+    run.text("kernel, worst", in_words(max(max(own.values()) for own in ratios.values())))
 
 
 @dataclass
@@ -108,10 +116,10 @@ def beside_packages(run: Run) -> None:
             spread = best.std() / np.sqrt(max(len(best) - 1, 1))
             rows.setdefault(key, [key]).append(f"{best.mean():.3f} ± {spread:.3f}")
             rows[key].append(figure(ratios[key]))
-        leads.append(max(ratios["statsmodels, best bandwidths"], ratios["flexcode, best settings"]))
+        leads.append(ratios)
     over = "`fit_transition` over it"
     run.table("density packages", ["estimator", "ou", over, "cir", over], rows.values())
-    run.text("density beside packages", f"{' and '.join(map(figure, leads))} of its error")
+    run.headlines({name: [own[peer] for own in leads] for name, peer in HEADLINES.items()})
 
 
 def main() -> None:

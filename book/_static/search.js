@@ -1,6 +1,6 @@
 // Ranks the SECTIONS that sections.py lists, so that the one which defines a term comes first.
 const SHOWN = 30;
-const REFERENCE = /^book\/(?!\d|calculus|your_data|using_a_fit|projects)/; // the pages that teach come before these
+const REFERENCE = /^(?!book\/(\d|calculus|your_data|using_a_fit|projects))/; // the pages that teach come before these
 
 // The start of a word that its relatives share, by Sphinx's stemmer: "ergod" for "ergodicity".
 const stemmer = new Stemmer();

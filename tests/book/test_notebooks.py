@@ -30,8 +30,8 @@ def sliders(path):
 
 def test_the_contents_list_every_page_and_every_chapter_is_a_notebook():
     listed = [TOC["root"], *(c["file"] for part in TOC["parts"] for c in part["chapters"])]
-    pages = [*NOTEBOOKS, *ROOT.glob("book/*.md")]
-    assert sorted(listed) == sorted(f"book/{page.stem}" for page in pages)
+    pages = [*NOTEBOOKS, *ROOT.glob("book/*.md"), *ROOT.glob("benchmarks/*.md")]
+    assert sorted(listed) == sorted(f"{page.parent.name}/{page.stem}" for page in pages)
     assert [f"book/{path.stem}" for path in NOTEBOOKS if path.name[0].isdigit()] == CHAPTERS
 
 
