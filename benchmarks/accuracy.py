@@ -47,7 +47,7 @@ def main() -> None:
         for f, (pointwise, whole, width, squared) in zip("bσ", (curve.T for curve in curves)):
             excess = width.mean() / (1.96 * np.sqrt(squared.mean()))
             at_points.append(pointwise.mean())
-            everywhere[f"{f} of the model “{name}”"] = whole.mean()
+            everywhere[f"{f} of “{name}”"] = whole.mean()
             widths.append(excess)
             bands[-1] += [
                 f"{share(pointwise)} ({excess:.2f})",

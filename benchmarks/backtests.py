@@ -60,7 +60,7 @@ def backtest(values: Array) -> Array:
             seconds = min(seconds, time.process_time() - start)
         covered = np.mean((miss[:, 1] >= 0) & (miss[:, -2] <= 0))
         columns.append([np.mean(miss * (LEVELS - (miss < 0))), covered, seconds])
-    return np.transpose(columns)
+    return np.array(columns).T
 
 
 def main() -> None:

@@ -94,7 +94,7 @@ def texts(ratios: Ratios) -> dict[str, str]:
         lost = [row for row in ROWS if geometric_mean(ratios[key(*row, measure)]) > SAME]
         return "; ".join(f"{peer} ({task})" for task, peer in lost) or "no peer"
 
-    header = ["task", "beside", "error", "time"]
+    header = ["task", "beside", "sdefit's error", "its time"]
     short = [[name, *cells(*row)] for row, name in IN_README.items()]
     short.append(["drift", "SFI tuned on the truth, a bound", bound("drift", "SFI")[0], ""])
     bounds = [[*row, *bound(*row)] for row in ROWS if key(*row, "hindsight") in ratios]
@@ -106,7 +106,7 @@ def texts(ratios: Ratios) -> dict[str, str]:
         "overview, figure": f"![{alt}](figures/{PICTURE.name})",
         "overview": tables.markdown(header, ([row[0], *cells(*row)] for row in ROWS)),
         "overview, hindsight": tables.markdown([*header[:3], "ahead on"], bounds),
-        "overview, short": tables.markdown([*header[:2], "sdefit's error", "its time"], short),
+        "overview, short": tables.markdown(header, short),
     }
     return {name: f"\n\n{text}\n\n" for name, text in blocks.items()}
 
@@ -140,12 +140,12 @@ def draw(ratios: Ratios) -> None:
     with matplotlib.rc_context({"svg.hashsalt": "sdefit"}):
         use_style()
         matplotlib.rcParams["font.size"] = 10.5
-        picture = Figure(figsize=(4.6, 3.3))
+        picture = Figure(figsize=(4.6, 2.95))
         for axes, measure in zip(picture.subplots(1, 2, sharey=True), ("error", "time")):
             panel(axes, ratios, measure)
         picture.axes[0].set_yticks(range(len(ROWS)), [f"{task}: {peer}" for task, peer in ROWS])
         picture.supxlabel(
-            "sdefit over the peer: left of 1 is a win", size="medium", x=1, ha="right"
+            "sdefit’s over theirs: left of 1 is a win", size="medium", x=0.98, ha="right"
         )
         picture.savefig(PICTURE, metadata={"Date": None, "Creator": None})
 

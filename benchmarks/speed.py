@@ -77,6 +77,10 @@ def drift(path: Array) -> Array:
     return sf.fit_drift(path, DT)(X)
 
 
+def diffusion(path: Array) -> Array:
+    return sf.fit_diffusion(path, DT).volatility(X)
+
+
 def transition(paths: Array, lag: int = LAG, x: Array = X, y: Array = X) -> Array:
     return sf.fit_transition(paths, DT, t=lag * DT)(x[:, None], y)
 
@@ -126,11 +130,12 @@ def beside_peers(run: Run, rng: np.random.Generator) -> None:
         f"SFI, {k}, degree 3": partial(fault_peers.sfi_fit, k, 3, noisy, DT, True)
         for k in ("parametric", "linear")
     }
-    own = partial(sf.fit_diffusion, noisy, DT)
-    compare("b and σ, 10⁴ noisy points", own, peers, "drift, noise", "σ, noise")
+    compare(
+        "b and σ, 10⁴ noisy points", partial(diffusion, noisy), peers, "drift, noise", "σ, noise"
+    )
     jumps = rng.normal(0, JUMP_SIZE, 25_000) * (rng.random(25_000) < 1 / JUMP_EVERY)
     path = relaxing(np.sqrt(DT) * (rng.normal(size=25_000) + jumps))
-    own, peers = partial(sf.fit_diffusion, path, DT), {"jumpdiff": partial(jumpdiff_defaults, path)}
+    own, peers = partial(diffusion, path), {"jumpdiff": partial(jumpdiff_defaults, path)}
     compare("b and σ, 25,000 points with jumps", own, peers, "σ, jumps", more=2)
     sample = Sample.draw(MODEL, rng)
     own = partial(transition, sample.paths, LAG, sample.x, sample.y)
@@ -173,7 +178,7 @@ def calls_by_size(count: int, rng: np.random.Generator) -> dict[str, Call]:
         "two coordinates, with noise": partial(fit, blurred[None]),
         "`fit_transition`": partial(sf.fit_transition, path, DT, t=10 * DT),
         "`fit_parametric`": partial(sf.fit_parametric, path, DT, family=type(MODEL)),
-        "`compare`, two halves": partial(sf.compare, *np.split(path, 2), DT),
+        "`compare`, two halves": partial(sf.compare, path[: count // 2], path[count // 2 :], DT),
         "`check`": model.check,
         "`check`, two coordinates": planar.check,
         "`smooth`, with noise": through_noise.smooth,

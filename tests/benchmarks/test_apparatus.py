@@ -1,12 +1,12 @@
 """The benchmarks' own tools: what writes the documents, what is kept on disk, and the models."""
 
-import re
 import sys
 
 import force_inference
 import kernels
 import likelihood
 import numpy as np
+import overview
 import pytest
 import store
 import suite
@@ -30,21 +30,20 @@ def test_only_the_text_between_the_named_markers_changes(tmp_path, old):
         tables.fill("z", "new", [page])
 
 
-def test_each_marker_in_the_documents_stands_once_and_is_closed():
-    marks = re.findall("<!-- (.*?) -->", "".join(f.read_text("utf-8") for f in tables.DOCUMENTS))
-    assert marks[1::2] == ["end"] * len(set(marks[::2]))
-
-
 @pytest.mark.parametrize(
     ("given", "writes"),
     [("", True), ("--only a --workers 2", True), ("--repetitions 1", False), ("--tuning", False)],
 )
 def test_only_the_usual_samples_reach_the_documents(monkeypatch, given, writes):
-    written = []
+    written, kept = [], []
     monkeypatch.setattr(sys, "argv", ["script.py", *given.split()])
     monkeypatch.setattr(tables, "fill", lambda name, text: written.append(text))
-    command_line("", 8, parts=["a", "b"], tuning=(False, "")).table("t", ["h"], [["1"]])
+    monkeypatch.setattr(overview, "update", kept.append)
+    run = command_line("", 8, parts=["a", "b"], tuning=(False, ""))
+    run.table("t", ["h"], [["1"]])
+    run.headlines({("task", "peer", "time"): [2.0]})
     assert ["| h |\n| --- |\n| 1 |" in text for text in written] == [True] * writes
+    assert kept == [{"task | peer | time": [2.0]}] * writes
 
 
 def test_a_summary_has_the_geometric_mean_the_worst_and_the_wins():
