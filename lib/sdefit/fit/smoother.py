@@ -9,6 +9,7 @@ import numpy as np
 
 from ..arguments import Array
 from ..data.dataset import wrapped
+from ..progress import tracked
 from .filter import factorise
 from .matrices import applied, cholesky, diagonals, inverse, product, squared, transposed
 from .step_model import Estimate
@@ -41,7 +42,7 @@ def smoothed(estimate: Estimate, gains: Array) -> tuple[Array, Array]:
     is_step = np.append((np.diff(path) == 0) & is_inside[1:] & is_inside[:-1], False)
     is_step[kept[fitted.skipped]] = False
     dt, x = np.where(is_step, np.diff(times, append=0), record.dt), y.copy()
-    for _ in range(5):
+    for _ in tracked(range(5), "rounds"):
         mean, slope, root, noise, _ = estimate.table(x, dt)
         eye, root = np.eye(d)[..., None], inverse(root * gains[:, None, None])
         slope = eye + (slope - eye) * gains[:, None, None]
