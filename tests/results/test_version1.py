@@ -41,7 +41,8 @@ def test_the_numbers_are_the_same_also_when_saved_again(name, tmp_path):
     model.save(tmp_path / "again.npz")
     again = sf.load(tmp_path / "again.npz")
     for key, values in numbers(model, *INPUTS[name]).items():
-        np.testing.assert_allclose(values, expected[key], rtol=1e-4, atol=1e-6, err_msg=key)
+        error = 1e-4 if key == "path" else 1e-6  # a path is drawn from interpolated laws
+        np.testing.assert_allclose(values, expected[key], rtol=1e-4, atol=error, err_msg=key)
     np.testing.assert_equal(again.table(), model.table())
     assert repr(again) == repr(model)
 
