@@ -248,6 +248,7 @@ def test_the_calmest_states_set_the_stride():
 def test_passes_over_a_sample_end_where_passes_over_all_do(monkeypatch):
     path = sf.OrnsteinUhlenbeck().simulate(300_000, 0.02, rng=0)
     record, x = np.random.default_rng(0).normal(path, 0.2), np.linspace(-1, 1, 5)
+    monkeypatch.setattr("sdefit.fit.noise.MOST_PASSES", 8)  # the sample must save passes
     quick = sf.fit_diffusion(record, 0.02)
     for module in ("noise", "filter_pass"):
         monkeypatch.setattr(f"sdefit.fit.{module}.thinning_for", lambda data: 1)

@@ -225,7 +225,7 @@ def _bin_sums(source: Source, bins: Bins, mean_step: float) -> tuple[Array, floa
         if uneven:
             index = index * STEP_CLASSES + class_of(step, mean_step)
             terms *= step
-            np.add.at(totals[2], index, 1)
+            np.add.at(totals[2], index, 1 + 0j)  # a cast would be ten times slower
         np.add.at(totals[0], index, terms[0])
         np.add.at(totals[1], index, terms[1])
     assert totals is not None

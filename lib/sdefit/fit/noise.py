@@ -203,11 +203,11 @@ def _alternate(
         left, before = distance_left(moved, before), moved
         if data.thinning == 1 and (left < AT_REST or is_given_up):
             break
-        if data.thinning > 1 and (left < 1 or is_given_up or number == MOST_PASSES // 2):
-            data, last = pilot.data, None
         step_size, last = aitken(step_size, last, in_errors.ravel()), in_errors.ravel()
         step[d:] = np.clip(step[d:], -TRUST_REGION, TRUST_REGION)
         theta = theta + step_size * step
+        if data.thinning > 1 and (left < 1 or is_given_up or number == MOST_PASSES // 2):
+            data, last = pilot.data, None
     fit = Fit(fits, converged and bool(left < 2 * AT_REST))
     return replace(pilot, fit=fit, observation=observation, filtered=reading.residuals), reading
 
