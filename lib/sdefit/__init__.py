@@ -82,7 +82,7 @@ from .results.result import Memory as Memory
 from .transition.estimator import fit_transition as fit_transition
 from .transition.mixture import MixtureFit as MixtureFit
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 if not TYPE_CHECKING:  # they cannot read a computed list, and would take it for empty
     __all__ = [name for name in dir() if name[0] != "_" and callable(globals()[name])]

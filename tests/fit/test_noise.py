@@ -251,7 +251,7 @@ def test_passes_over_a_sample_end_where_passes_over_all_do(monkeypatch):
     monkeypatch.setattr("sdefit.fit.noise.MOST_PASSES", 8)  # the sample must save passes
     quick = sf.fit_diffusion(record, 0.02)
     for module in ("noise", "filter_pass"):
-        monkeypatch.setattr(f"sdefit.fit.{module}.thinning_for", lambda data: 1)
+        monkeypatch.setattr(f"sdefit.fit.{module}.thinning_for", lambda fit: 1)
     whole = sf.fit_diffusion(record, 0.02)
     assert quick.noise == pytest.approx(whole.noise, rel=3e-4)
     for first, second in zip(quick.coefficients, whole.coefficients):

@@ -122,8 +122,6 @@ class Dataset:
     between, longest
         A step is used only if it starts strictly between these two states in each coordinate, and
         lasts no longer.
-    thinning
-        Only one chunk in so many is read.
     """
 
     columns: tuple[Array, ...]
@@ -149,7 +147,6 @@ class Dataset:
     between: tuple[tuple[float, ...], ...] = ()
     longest: float = np.inf
     lags: tuple[Array, ...] = ()
-    thinning: int = 1
 
     @property
     def dimension(self) -> int:
@@ -265,7 +262,7 @@ class Dataset:
         """Every step once, with `overlap` more on either side of a chunk."""
         for offset in range(self.stride):
             rows = range(offset, self.size, self.stride)
-            for start in tracked(range(0, len(rows) - 1, CHUNK * self.thinning), "chunks"):
+            for start in tracked(range(0, len(rows) - 1, CHUNK), "chunks"):
                 first = max(start - overlap, 0)
                 own = slice(start - first, min(start + CHUNK, len(rows) - 1) - first)
                 part = slice(first, start + CHUNK + overlap + 1)

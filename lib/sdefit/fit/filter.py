@@ -13,6 +13,7 @@ past did not predict.
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import count
 from typing import NamedTuple
 
 import numpy as np
@@ -46,11 +47,13 @@ class UsedSteps(NamedTuple):
     errors: tuple[Array, Array]
 
 
-def used_steps(data: Dataset) -> Iterator[UsedSteps]:
+def used_steps(data: Dataset, thinning: int = 1) -> Iterator[UsedSteps]:
+    """Those of each chunk that has any; or of one such chunk in `thinning`."""
+    numbers = count()
     for rows, values, increments, dt, own in data.chunks(OVERLAP):
         used = np.flatnonzero(np.isfinite(increments[:, 0]))
         own = slice(*np.searchsorted(used, [own.start, own.stop]))
-        if own.stop > own.start:
+        if own.stop > own.start and next(numbers) % thinning == 0:
             first = np.flatnonzero(np.diff(used, prepend=-2) > 1)
             starts, increments = values.T.take(used, axis=1), increments.T.take(used, axis=1)
             dt = dt[used] if isinstance(dt, np.ndarray) else dt
@@ -156,14 +159,14 @@ class Linearised(NamedTuple):
 
 
 def run_filter(
-    estimate: Estimate, law: InitialLaw | None
+    estimate: Estimate, law: InitialLaw | None, thinning: int = 1
 ) -> Iterator[tuple[Linearised, Innovations]]:
     """Filter each chunk about its values, and then, if they have errors, about that filtered path.
 
     Without errors there is no need of an initial `law`.
     """
     table, d = estimate.table, estimate.data.dimension
-    for steps in used_steps(estimate.data):
+    for steps in used_steps(estimate.data, thinning):
         y = steps.starts[:, steps.first]
         initial = 0 * y[:d], 0 * y[:d], np.ones((d, 1))
         if law:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from ..arguments import Array
-from ..data.dataset import CHUNK, Dataset, Pairs
+from ..data.dataset import CHUNK, Pairs
 from .clustering import exponential_mean
 from .filter import InitialLaw, Innovations, Linearised, factors, run_filter, whiten
 from .matrices import applied, cholesky, diagonals, inverse, product, squared, transposed
@@ -16,9 +16,9 @@ DIFFERENCE = 1e-4
 """The step of the finite differences."""
 
 
-def thinning_for(data: Dataset) -> int:
+def thinning_for(fit: Estimate) -> int:
     """One chunk in so many makes a sample of at least three, and a sixteenth of the record."""
-    return min(data.size // (3 * CHUNK) + 1, 16)
+    return min(int(fit.model.counts.sum()) // (3 * CHUNK) + 1, 16)
 
 
 class FilterPass:
@@ -26,12 +26,18 @@ class FilterPass:
 
     These are for three unknowns of each coordinate, which are too entangled to be fitted in turn:
     its mean `reversion`, log σ², and its error, of which `more` has a `DIFFERENCE` more.
+    It reads one chunk in `thinning`, and takes the information from a sample of a long record.
     """
 
     def __init__(
-        self, now: Estimate, law: InitialLaw | None, reversion: Array, more: ObservationModel
+        self,
+        now: Estimate,
+        law: InitialLaw | None,
+        reversion: Array,
+        more: ObservationModel,
+        thinning: int,
     ) -> None:
-        self.now, self.law, self.reversion = now, law, reversion
+        self.now, self.law, self.reversion, self.thinning = now, law, reversion, thinning
         self.more_noise = (more.noise - now.observation.noise)[:, :1]
         self.more_exposure = more.exposure - now.observation.exposure
         d, nodes = reversion.shape
@@ -43,9 +49,8 @@ class FilterPass:
 
     def __call__(self) -> Iterator[Pairs]:
         """The increments of a clean path with the same innovations: the data for the fit."""
-        data = self.now.data
-        every = thinning_for(data) // data.thinning
-        for number, (model, found) in enumerate(run_filter(self.now, self.law)):
+        every = thinning_for(self.now) // self.thinning
+        for number, (model, found) in enumerate(run_filter(self.now, self.law, self.thinning)):
             root_h, shown = self._add_residuals(model, found)
             if number % every == 0:
                 self._add_information(model, found, root_h, shown)

@@ -20,7 +20,7 @@ from .step_model import Estimate
 MOST_LAGS = 20
 """Unless the user asks for more."""
 
-MOST_STEPS = 40_000
+MOST_COUNTED = 40_000
 """BIC counts no more steps than this, or it would admit lags that change nothing."""
 
 MOST_GAIN = 1000.0
@@ -31,8 +31,8 @@ def shows_memory(estimate: Estimate) -> bool:
     """Whether BIC admits some autocorrelations of the residuals."""
     sample = estimate.residuals.sample
     lags = np.arange(1, min(MOST_LAGS, len(sample.rows) // 10) + 1)
-    penalties = lags * np.log(np.clip(len(sample.rows), 1000, MOST_STEPS))
-    for k, z in enumerate(np.clip(sample.z[:, :MOST_STEPS], -4, 4)):
+    penalties = lags * np.log(np.clip(len(sample.rows), 1000, MOST_COUNTED))
+    for k, z in enumerate(np.clip(sample.z[:, :MOST_COUNTED], -4, 4)):
         gains = np.cumsum(np.array([z[j:] @ z[:-j] for j in lags]) ** 2) * len(z) / (z @ z) ** 2
         if np.any(gains > penalties) and np.any(gains > penalties * lag_inflation(estimate, k)):
             return True
@@ -86,7 +86,7 @@ def _regress(estimate: Estimate, k: int, order: int | None) -> tuple[Array, floa
     # The last row of Cholesky's factor holds what each regressor adds to those before it.
     root = np.linalg.cholesky(gram + np.diag(1e-9 * gram.diagonal()))[-most - 1 :, -most - 1 :]
     squares = np.cumsum(root[-1, ::-1] ** 2)[::-1]
-    n = min(count, MOST_STEPS)
+    n = min(count, MOST_COUNTED)
     # BIC admits memory. Its order would cut Σφ short, so that is chosen with a smaller penalty.
     strict, mild = (n * np.log(squares) + np.arange(most + 1) * c for c in (np.log(n), 4))
     p = order or int(np.argmin(mild) if np.argmin(strict) else 0)

@@ -8,6 +8,7 @@ import numpy as np
 
 from ..arguments import Array
 from ..data.dataset import Dataset
+from .averaging import Posterior
 from .filter import (
     InitialLaw,
     deviance,
@@ -145,71 +146,75 @@ def _alternate(
 ) -> tuple[Estimate, FilterPass]:
     """Maximise the quasi-likelihood of the innovations, from `theta` (chapter 13).
 
-    Each pass filters the record, and fits b and g to the filtered steps as to clean ones. An
-    unknown error takes a step of Fisher scoring. b and g follow it, and their bands take in its
-    uncertainty in the same way. A constant noise that plainly varies is given up, once the first
-    pass has mended b.
+    Each pass filters the record, fits b and g to the filtered steps as to clean ones, and improves
+    the unknown errors. Until they settle, the passes read only a sample of a long record. A
+    constant noise that plainly varies is given up, once the first pass has mended b.
     """
     model, d, design = pilot.model, pilot.data.dimension, pilot.model.design(pilot.model.points)
     # The coefficients of each coordinate less its mean, per step: a change in mean reversion.
     line, states = model.prior.line, model.points[:, :d] / model.usual_step
     states = states - np.average(states, axis=0, weights=model.counts)
     reversion = (line @ np.linalg.lstsq(design @ line, states, rcond=None)[0]).T
-    has_errors, step_size, last = observation.has_errors or np.any(unknown), 1.0, None
-    law = (
-        InitialLaw(replace(pilot, observation=observation))
-        if has_errors or pilot.data.errors
-        else None
-    )
-    # Until they settle, the passes read only a sample of a long record.
-    data, before = replace(pilot.data, thinning=thinning_for(pilot.data)), 0.0
+    has_errors = observation.has_errors or np.any(unknown) or pilot.data.errors
+    law = InitialLaw(replace(pilot, observation=observation)) if has_errors else None
+    thinning, step_size, last, before = thinning_for(pilot), 1.0, None, 0.0
     for number in range(MOST_PASSES):
         means = [p._replace(mean=row) for p, row in zip(pilot.fit.posteriors, theta)]
-        now = replace(pilot, data=data, fit=Fit(means, True), observation=observation)
+        now = replace(pilot, fit=Fit(means, True), observation=observation)
         more = _changed(pilot, observation, unknown, np.full(d, DIFFERENCE), limit=False)[0]
-        reading = FilterPass(now, law, reversion @ model.node_design.T, more)
+        reading = FilterPass(now, law, reversion @ model.node_design.T, more, thinning)
         fits, converged = model.fit(Filtered(reading, now, reading.attenuation), inflation)
-
-        change, errors = np.zeros((2, d))
-        for k in np.flatnonzero(unknown.noise | unknown.exposure):
-            covariance = np.linalg.inv(reading.information[k])
-            limit = TRUST_REGION / abs(covariance[2, 1] / covariance[2, 2])
-            change[k] = np.clip(covariance[2] @ reading.score[k], -limit, limit)
-            errors[k] = np.sqrt(covariance[2, 2] * pilot.data.stride)
-        observation, change = _changed(pilot, observation, unknown, change)
-        lengths = [0.0]
-        for k in np.flatnonzero(errors):
-            information = reading.information[k]
-            in_b, in_g = -np.linalg.solve(information[:2, :2], information[:2, 2])
-            fits[k] = fits[k].shifted(in_b * reversion[k], change[k], errors[k])
-            # g was fitted to the sizes of the innovations alone, so it moves to keep those.
-            to_keep = -(reading.of_variance[k] @ [in_b, 0, 1]) / reading.of_variance[k, 1]
-            fits[d + k] = fits[d + k].shifted(line[:, 0], to_keep * change[k], in_g * errors[k])
-            lengths.append(abs(change[k]) / errors[k])
-        for k in np.flatnonzero(unknown.curve):  # g follows in the next pass
-            sigma2 = np.exp(theta[d : 2 * d] @ model.node_design.T)
-            current = (observation.variance(sigma2) - observation.rounding)[k]
-            rise, length, covariance = reading.curves[k].step(current, pilot.step_variance[k] / 4)
-            noise = observation.noise + np.outer(np.eye(d)[k], rise)
-            observation = observation._replace(noise=noise)
-            fits[d + k] = fits[d + k]._replace(covariance=fits[d + k].covariance + covariance)
-            lengths.append(length)
+        observation, lengths = _improved_errors(pilot, reading, unknown, reversion, fits)
 
         step = Fit(fits, converged).theta - theta
         in_errors = step @ design.T / [p.standard_errors(design) for p in fits]
-        moved = max(*lengths, *np.sqrt(np.mean(in_errors**2, axis=1)))
+        moved = max([*lengths, *np.sqrt(np.mean(in_errors**2, axis=1))])
         steep = (reading.curves[k].is_steep for k in np.flatnonzero(unknown.noise))
         is_given_up = number and not unknown.curve.any() and any(steep)
         left, before = distance_left(moved, before), moved
-        if data.thinning == 1 and (left < AT_REST or is_given_up):
+        if thinning == 1 and (left < AT_REST or is_given_up):
             break
         step_size, last = aitken(step_size, last, in_errors.ravel()), in_errors.ravel()
         step[d:] = np.clip(step[d:], -TRUST_REGION, TRUST_REGION)
         theta = theta + step_size * step
-        if data.thinning > 1 and (left < 1 or is_given_up or number == MOST_PASSES // 2):
-            data, last = pilot.data, None
+        if thinning > 1 and (left < 1 or is_given_up or number == MOST_PASSES // 2):
+            thinning, last = 1, None
     fit = Fit(fits, converged and bool(left < 2 * AT_REST))
     return replace(pilot, fit=fit, observation=observation, filtered=reading.residuals), reading
+
+
+def _improved_errors(
+    pilot: Estimate, reading: FilterPass, unknown: _Unknown, reversion: Array, fits: list[Posterior]
+) -> tuple[ObservationModel, list[float]]:
+    """The errors after a step of Fisher scoring, and the length of each step in standard errors.
+
+    The `fits` of b and g are moved to follow them, and take in their uncertainty.
+    """
+    now, d, constant = reading.now, pilot.data.dimension, pilot.model.prior.line[:, 0]
+    change, errors = np.zeros((2, d))
+    for k in np.flatnonzero(unknown.noise | unknown.exposure):
+        covariance = np.linalg.inv(reading.information[k])
+        limit = TRUST_REGION / abs(covariance[2, 1] / covariance[2, 2])
+        change[k] = np.clip(covariance[2] @ reading.score[k], -limit, limit)
+        errors[k] = np.sqrt(covariance[2, 2] * pilot.data.stride)
+    observation, change = _changed(pilot, now.observation, unknown, change)
+    lengths = []
+    for k in np.flatnonzero(errors):
+        information = reading.information[k]
+        in_b, in_g = -np.linalg.solve(information[:2, :2], information[:2, 2])
+        fits[k] = fits[k].shifted(in_b * reversion[k], change[k], errors[k])
+        # g was fitted to the sizes of the innovations alone, so it moves to keep those.
+        to_keep = -(reading.of_variance[k] @ [in_b, 0, 1]) / reading.of_variance[k, 1]
+        fits[d + k] = fits[d + k].shifted(constant, to_keep * change[k], in_g * errors[k])
+        lengths.append(abs(change[k]) / errors[k])
+    for k in np.flatnonzero(unknown.curve):  # g follows in the next pass
+        sigma2 = np.exp(now.fit.theta[d : 2 * d] @ pilot.model.node_design.T)
+        current = (observation.variance(sigma2) - observation.rounding)[k]
+        rise, length, covariance = reading.curves[k].step(current, pilot.step_variance[k] / 4)
+        observation = observation._replace(noise=observation.noise + np.outer(np.eye(d)[k], rise))
+        fits[d + k] = fits[d + k]._replace(covariance=fits[d + k].covariance + covariance)
+        lengths.append(length)
+    return observation, lengths
 
 
 def refiltered(found: Estimate, inflation: Any = (1, 1)) -> Estimate:
