@@ -160,3 +160,16 @@ def test_steps_that_span_over_six_decades_are_refused_with_the_remedy():
     with pytest.raises(ValueError, match="ake logarithms"):
         sf.fit_volatility(np.exp(logarithms), 0.02)
     assert sf.fit_volatility(logarithms, 0.02)(0.0) == pytest.approx(5, rel=0.05)
+
+
+def test_a_loop_that_runs_wild_does_not_count_as_converged():
+    assert scoring.distance_left(1e31, last=1e70) > 1
+    for path in np.exp(4 * OU.simulate(10_000, 0.02, paths=6, rng=3)[2:4]):
+        x = np.quantile(path, [0.1, 0.5, 0.9])
+        assert sf.fit_volatility(path, 0.02, jumps=False)(x) == pytest.approx(4 * x, rel=0.1)
+
+
+def test_skewed_steps_near_a_boundary_count_less():
+    paths = sf.CoxIngersollRoss(sigma=2, mean=1).simulate(9999, 0.02, paths=24, start=1, rng=0)
+    errors = [sf.fit_volatility(path, 0.02)(0.004) / (2 * 0.004**0.5) - 1 for path in paths]
+    assert np.sqrt(np.mean(np.square(errors))) < 0.045  # with equal weights, 0.06

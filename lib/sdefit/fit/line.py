@@ -58,7 +58,10 @@ def long_step(knots: Array, drift: Array, log_variance: Array, step: float) -> C
         np.einsum("sij,sj->ij", laws, weights * slopes**power) @ extend for power in (1, 2)
     )
     mean, seen = (means[-1] - x)[inner] / step, by_variance @ variance
-    return CellMoments(mean, by_drift, np.log(seen), by_variance * variance / seen[:, None])
+    # As for a non-central χ², whose skewness is 3·(√variance)′, and whose kurtosis is 12 at most.
+    kurtosis = np.minimum(1.5 * (3 * np.gradient(np.sqrt(seen * step), knots)) ** 2, 12)
+    by_g = by_variance * variance / seen[:, None]
+    return CellMoments(mean, by_drift, np.log(seen), by_g, kurtosis=kurtosis)
 
 
 def fit_splines(
@@ -75,10 +78,11 @@ def fit_splines(
     design, slopes = (cardinal(*knots)(cells.x, order) for order in (0, 1))
 
     def moments(theta: Array) -> list[CellMoments]:
-        parts = [np.empty((len(design), *shape)) for shape in [(), (size,), (), (size,), ()]]
+        parts = [np.empty((len(design), *shape)) for shape in [(), (size,), (), (size,), (), ()]]
         for step in np.unique(cells.step):
             own, found = cells.step == step, at_knots(knots, theta[0], theta[1], step)
-            parts[-1][own] = slopes[own] @ found.mean
+            parts[4][own] = slopes[own] @ found.mean
+            parts[5][own] = np.interp(cells.x[own], knots, found.kurtosis + 0 * knots)
             for part, values in zip(parts, found[:4]):
                 part[own] = design[own] @ values
         return [CellMoments(*parts)]

@@ -38,13 +38,17 @@ class Fit(NamedTuple):
 
 
 class CellMoments(NamedTuple):
-    """mean/Δ and log(variance/Δ) of a step, their Jacobian matrices in b and g, and mean′/Δ."""
+    """mean/Δ and log(variance/Δ) of a step, their Jacobian matrices in b and g, and mean′/Δ.
+
+    The excess `kurtosis` of a step makes its square worth less.
+    """
 
     mean: Array
     by_drift: Array
     log_variance: Array
     by_log_variance: Array
     slope: Array | float = 0.0
+    kurtosis: Array | float = 0.0
 
 
 class Design(NamedTuple):
@@ -112,7 +116,7 @@ class Coordinate:
         """Find the full step, first in g and then in b, and return it in standard errors."""
         cells, design = self.cells, self.design
         of_b, of_g = (p.simplest if is_rough else p for p in (self.prior_of_b, self.prior_of_g))
-        mean, by_drift, log_variance, by_log_variance, slope = moments
+        mean, by_drift, log_variance, by_log_variance, slope, kurtosis = moments
         # The leverage correction: a fit makes its residuals too small, by its own variance.
         leverage = np.sum(by_drift @ self.drift.covariance * by_drift, axis=1)
         squares = self._floored(cells.squares(mean, slope) + leverage * cells.time / cells.count)
@@ -120,7 +124,8 @@ class Coordinate:
         gained = np.maximum(log_variance - design.at_cells @ self.g, 0)
         apart = np.log(design.local_mean(squares / np.exp(gained))) - design.at_knots @ self.g
         pseudo = _Rows(design.at_knots, apart, self.weight * PSEUDO_VARIANCE / 2)
-        rows = _variance_rows(squares / np.exp(log_variance), by_log_variance, cells.count, design)
+        count = cells.count / (1 + kurtosis / 2)
+        rows = _variance_rows(squares / np.exp(log_variance), by_log_variance, count, design)
         rows = rows._replace(precision=rows.precision / self.inflation[1])
         self.log_variance, in_g = _step(self.g, of_g, rows, pseudo)
         # Where data are sparse, a line in g could overflow the variance.
@@ -208,8 +213,9 @@ def distance_left(length: float, last: float) -> float:
     """After a step of this `length`: as much again, unless it is far shorter than the `last`.
 
     If steps shrink by the ratio r, the next is r·length. Three times that allows for a change in r.
+    It is never taken for under a tenth of the length, since a loop that runs wild shrinks at times.
     """
-    return length if last <= 3 * length else 3 * length**2 / last
+    return length if last <= 3 * length else length * max(3 * length / last, 0.1)
 
 
 def aitken(step_size: float, last: Array | None, step: Array) -> float:
