@@ -258,3 +258,11 @@ def test_passes_over_a_sample_end_where_passes_over_all_do(monkeypatch):
         width = np.ptp(second.band(x), axis=0)
         assert np.all(np.abs(first(x) - second(x)) < width / 20)
         assert np.ptp(first.band(x), axis=0) == pytest.approx(width, rel=0.05)
+
+
+def test_the_leverage_is_that_of_the_last_pass_and_not_of_the_pilot():
+    # Under noise of two steps the pilot's covariance is nine times too large, and would raise σ.
+    sine = sf.Diffusion(lambda x: 2 * np.sin(3 * x) - x, lambda x: 1.0)
+    records = np.random.default_rng(0).normal(sine.simulate(10_000, 0.02, paths=6, rng=0), 0.28)
+    sigmas = [sf.fit_volatility(record, 0.02)([-0.6, 0, 0.6]) for record in records]
+    assert np.mean(sigmas) == pytest.approx(1, abs=0.033)

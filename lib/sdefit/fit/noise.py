@@ -24,11 +24,11 @@ from .step_model import Estimate, Filtered, ObservationModel
 EVIDENCE = 2.8
 """The size of a standard normal statistic that shows noise or averaging: 0.5% do by chance."""
 
-MOST_PASSES, AT_REST = 30, 0.15
+MOST_PASSES, AT_REST = 30, 0.1
 """Filtering and fitting alternate until so many standard errors are left to go.
 
 Where noise dwarfs a step, a pass goes only a third of the way. So after the last pass, a move of
-twice as much still counts as converged.
+three times as much still counts as converged.
 """
 
 TRUST_REGION = 0.7
@@ -157,9 +157,10 @@ def _alternate(
     reversion = (line @ np.linalg.lstsq(design @ line, states, rcond=None)[0]).T
     has_errors = observation.has_errors or np.any(unknown) or pilot.data.errors
     law = InitialLaw(replace(pilot, observation=observation)) if has_errors else None
-    thinning, step_size, last, before = thinning_for(pilot), 1.0, None, 0.0
+    thinning, step_size, last, before = thinning_for(pilot), 1.0, None, list[float]()
+    fits = pilot.fit.posteriors
     for number in range(MOST_PASSES):
-        means = [p._replace(mean=row) for p, row in zip(pilot.fit.posteriors, theta)]
+        means = [p._replace(mean=row) for p, row in zip(fits, theta)]
         now = replace(pilot, fit=Fit(means, True), observation=observation)
         more = _changed(pilot, observation, unknown, np.full(d, DIFFERENCE), limit=False)[0]
         reading = FilterPass(now, law, reversion @ model.node_design.T, more, thinning)
@@ -168,10 +169,10 @@ def _alternate(
 
         step = Fit(fits, converged).theta - theta
         in_errors = step @ design.T / [p.standard_errors(design) for p in fits]
-        moved = max([*lengths, *np.sqrt(np.mean(in_errors**2, axis=1))])
+        moved = [max(lengths, default=0), *np.sqrt(np.mean(in_errors**2, axis=1))]
         steep = (reading.curves[k].is_steep for k in np.flatnonzero(unknown.noise))
         is_given_up = number and not unknown.curve.any() and any(steep)
-        left, before = distance_left(moved, before), moved
+        left, before = max(map(distance_left, moved, before or moved)), moved
         if thinning == 1 and (left < AT_REST or is_given_up):
             break
         step_size, last = aitken(step_size, last, in_errors.ravel()), in_errors.ravel()
@@ -179,7 +180,7 @@ def _alternate(
         theta = theta + step_size * step
         if thinning > 1 and (left < 1 or is_given_up or number == MOST_PASSES // 2):
             thinning, last = 1, None
-    fit = Fit(fits, converged and bool(left < 2 * AT_REST))
+    fit = Fit(fits, converged and bool(left < 3 * AT_REST))
     return replace(pilot, fit=fit, observation=observation, filtered=reading.residuals), reading
 
 

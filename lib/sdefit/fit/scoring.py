@@ -212,10 +212,10 @@ def fisher_scoring(
 def distance_left(length: float, last: float) -> float:
     """After a step of this `length`: as much again, unless it is far shorter than the `last`.
 
-    If steps shrink by the ratio r, the next is r·length. Three times that allows for a change in r.
+    If steps shrink by the ratio r, the next is r·length. Twice that allows for a change in r.
     It is never taken for under a tenth of the length, since a loop that runs wild shrinks at times.
     """
-    return length if last <= 3 * length else length * max(3 * length / last, 0.1)
+    return length if last <= 2 * length else length * max(2 * length / last, 0.1)
 
 
 def aitken(step_size: float, last: Array | None, step: Array) -> float:
