@@ -169,7 +169,7 @@ class Fitted(Generic[Plain, Size]):
         the past of all: what the fit allowed for is no fault. The report prints what it found, what
         that does to the estimates and what to try; `passed` is False for at most about one true
         diffusion in 20 (chapter 12). Given other `data`, as for `predict`, it judges the same model
-        on those.
+        on those. On the line, steps that may reach a boundary where σ vanishes are not judged.
         """
         with progress("check"):
             other = None if data is None else read_like(self._fit, data, dt, **reading)
