@@ -2,8 +2,10 @@
 
 import io
 import sys
+from functools import partial
 
 import pytest
+import tqdm
 
 import sdefit as sf
 from sdefit import progress
@@ -22,6 +24,9 @@ class Notebook(io.StringIO):
 
 @pytest.fixture
 def shown(monkeypatch):
+    # The chapters run with TQDM_DISABLE set.
+    monkeypatch.setattr(tqdm, "tqdm", partial(tqdm.tqdm, disable=False))
+
     def output(call, stream=Terminal, patience=0):
         monkeypatch.setattr(progress, "PATIENCE", patience)
         monkeypatch.setattr(sys, "stderr", stream())
