@@ -94,7 +94,7 @@ def texts(ratios: Ratios) -> dict[str, str]:
         lost = [row for row in ROWS if geometric_mean(ratios[key(*row, measure)]) > SAME]
         return "; ".join(f"{peer} ({task})" for task, peer in lost) or "no peer"
 
-    header = ["task", "beside", "sdefit's error", "its time"]
+    header = ["task", "beside", "sdefit's error", "sdefit's time"]
     short = [[name, *cells(*row)] for row, name in IN_README.items()]
     short.append(["drift", "SFI tuned on the truth, a bound", bound("drift", "SFI")[0], ""])
     bounds = [[*row, *bound(*row)] for row in ROWS if key(*row, "hindsight") in ratios]

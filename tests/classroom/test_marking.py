@@ -243,6 +243,7 @@ def test_ctrl_c_and_a_locked_table_lose_nothing(small, answered, hand_in, rows, 
             time.sleep(0.1)
         signal.raise_signal(signal.SIGINT)
 
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
     threading.Thread(target=press_ctrl_c, daemon=True).start()
     assert not mark()
     assert [(row["score"], row["notes"]) for row in rows(table)] == [

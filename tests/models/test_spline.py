@@ -240,3 +240,11 @@ def test_a_perturbed_model_has_the_errors_and_the_jumps():
     model = replace(OU, absorbed_at=(3.0,)).perturbed(errors, JUMPY.jumps)
     assert [model.drift(1), model.volatility(1)] == pytest.approx([-0.5, 2])
     assert model.jumps is JUMPY.jumps and model.absorbed_at == (3,)
+
+
+@pytest.mark.parametrize("size", [0.002, 0.1])
+def test_many_small_jumps_do_not_excuse_cells_that_are_too_wide(size):
+    knots, jumps = np.linspace(-5, 5, 64), Jumps(20.0, np.array([-size, size]), np.zeros(2))
+    law = SplineDiffusion(knots, -knots, np.full(64, np.log(1e-4)), jumps=jumps).transition(1)
+    variance = law.expect(lambda y: (y - 4 / np.e) ** 2, 4)
+    assert variance == pytest.approx((1e-4 + 20 * size**2) * (1 - np.e**-2) / 2, rel=0.02)

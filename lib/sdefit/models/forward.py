@@ -131,20 +131,22 @@ def _short_of_explosion(dynamics: Dynamics, law: Law, t: float) -> Dynamics:
 
 
 def _with_jumps(dynamics: Dynamics, law: Law, t: float) -> Law:
-    """The law after a time t. Jumps spread a path more than wide cells do, but some make none.
+    """The law after a time t. Large jumps spread a path more than cells do, but some make none.
 
     No grid can move if jumps carry it to a boundary. Then, unless the cells blur a path by more
     than a jump moves it, the `calm` paths that make no jump are solved apart.
     """
-    calm = np.exp(-t * dynamics.jump_rates.sum())
-    most_advected = MOST_ADVECTED + 1 - calm
+    count = t * dynamics.jump_rates.sum()
     edges, visits = lay_grid(dynamics, law, t)
+    blur = t * np.abs(dynamics.drift(visits.nodes)) * np.diff(edges)  # the variance that cells add
+    squares = np.average(dynamics.jump_sizes(visits.nodes) ** 2, 1, dynamics.jump_rates)
+    are_large = blur @ visits.mass < max(count, 1) * squares @ visits.mass / 20
+    calm = np.exp(-count)
+    most_advected = MOST_ADVECTED + (1 - calm) * are_large
     every = _advanced(dynamics, law, edges, t)
     if _advected(dynamics, visits) <= most_advected:
         return every
     is_near_boundary = np.abs(edges[ENDS] - dynamics.support).min() < np.ptp(edges) / 10
-    blur = t * np.abs(dynamics.drift(visits.nodes)) * np.diff(edges)  # the variance that cells add
-    squares = np.average(dynamics.jump_sizes(visits.nodes) ** 2, 1, dynamics.jump_rates)
     if not (is_near_boundary and blur @ visits.mass < squares @ visits.mass):
         return _in_stages(dynamics, law, t, most_advected)
     continuous = replace(dynamics, jump_rates=np.zeros(0))
