@@ -266,3 +266,9 @@ def test_the_leverage_is_that_of_the_last_pass_and_not_of_the_pilot():
     records = np.random.default_rng(0).normal(sine.simulate(10_000, 0.02, paths=6, rng=0), 0.28)
     sigmas = [sf.fit_volatility(record, 0.02)([-0.6, 0, 0.6]) for record in records]
     assert np.mean(sigmas) == pytest.approx(1, abs=0.033)
+
+
+def test_the_stride_is_set_by_the_whole_record_and_not_by_its_first_chunk():
+    record = np.round(sf.OrnsteinUhlenbeck().simulate(70_000, 0.02, rng=0) * 2) / 2
+    record[3:33_000] = np.nan
+    assert sf.fit_volatility(record, 0.02)(0) == pytest.approx(1, rel=0.05)

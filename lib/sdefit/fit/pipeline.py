@@ -8,7 +8,7 @@ from functools import partial
 import numpy as np
 
 from ..arguments import Array
-from ..data.dataset import Dataset
+from ..data.dataset import CHUNK, Dataset
 from ..data.missing import bridged, with_missing
 from ..data.screening import without_gross_steps
 from .clustering import fit_garch, shows_clustering
@@ -155,10 +155,15 @@ def _stride_for(pilot: Estimate, rounding: Array) -> int:
     Rounding leaves the mean size of an increment as it is: σ·√(2Δ/π). That of a fifth is taken two
     standard errors high, and as at least a third of the whole, since a path may rest on one level.
     """
-    spread, (x, y, dt) = np.inf, next(pilot.data.increments())
+    spread, every = np.inf, int(pilot.model.counts.sum()) // CHUNK + 1
     for k in np.flatnonzero(rounding.any(axis=1)):
-        sizes = np.abs(y[:, k]) * dt / pilot.model.tick(x.T)[k] * np.sqrt(np.pi / 2)
-        fifths = np.array_split(sizes[np.argsort(x[:, k], kind="stable")], 5)
+        samples = [
+            np.array([x[:, k], np.abs(y[:, k]) * dt / pilot.model.tick(x.T)[k]])[:, ::every].copy()
+            for x, y, dt in pilot.data.increments()
+        ]
+        states, in_ticks = np.hstack(samples)
+        sizes = in_ticks * np.sqrt(np.pi / 2)
+        fifths = np.array_split(sizes[np.argsort(states, kind="stable")], 5)
         calmest = min(own.mean() + 2 * own.std() / len(own) ** 0.5 for own in fifths)
         spread = min(spread, np.clip(calmest, sizes.mean() / 3, sizes.mean()))
     most = (np.median(np.diff(pilot.data.firsts)) + 1) // 4  # a path keeps a few joined steps
