@@ -112,10 +112,10 @@ class Coordinate:
         rows = rows._replace(precision=rows.precision / self.inflation[0])
         return _step(self.b, prior, rows, _Rows(knots, self.level - knots @ self.b, precision))
 
-    def propose(self, moments: CellMoments, step_size: float, is_rough: bool) -> Array:
+    def propose(self, moments: CellMoments, step_size: float, is_simple: bool) -> Array:
         """Find the full step, first in g and then in b, and return it in standard errors."""
         cells, design = self.cells, self.design
-        of_b, of_g = (p.simplest if is_rough else p for p in (self.prior_of_b, self.prior_of_g))
+        of_b, of_g = (p.simplest if is_simple else p for p in (self.prior_of_b, self.prior_of_g))
         mean, by_drift, log_variance, by_log_variance, slope, kurtosis = moments
         # The leverage correction: a fit makes its residuals too small, by its own variance.
         leverage = np.sum(by_drift @ self.drift.covariance * by_drift, axis=1)
@@ -152,7 +152,7 @@ class Correlation:
         self.count, self.design, self.prior, self.usual = count, design, prior, usual
         self.zeta = usual * prior.line[:, 0]
 
-    def propose(self, moments: tuple[Array, Array], step_size: float, is_rough: bool) -> Array:
+    def propose(self, moments: tuple[Array, Array], step_size: float, is_simple: bool) -> Array:
         """`moments` holds the two mean squares over their means, and the derivative in ζ."""
         ratios, by_zeta = np.maximum(moments[0], LEAST_SQUARE), moments[1]
         up, down = (_variance_rows(ratio, by_zeta, self.count, self.design) for ratio in ratios)
@@ -160,7 +160,7 @@ class Correlation:
         residual = (up.precision * up.residual - down.precision * down.residual) / precision
         knots, weight = self.design.at_knots, self.design.pseudo_weight(self.count)
         pseudo = _Rows(knots, self.usual - knots @ self.zeta, weight * PSEUDO_VARIANCE)
-        prior = self.prior.simplest if is_rough else self.prior
+        prior = self.prior.simplest if is_simple else self.prior
         self.fit, step = _step(self.zeta, prior, _Rows(by_zeta, residual, precision), pseudo)
         return step
 
@@ -195,14 +195,14 @@ def fisher_scoring(
     tolerance = TOLERANCE * len(blocks) * (1 if start is None else 40)
     step_size, last, before = 1.0, None, 0.0
     for number in range(MOST_ROUNDS):
-        is_rough = number == 0 and start is None  # the simplest prior is enough to get near
+        is_simple = number == 0 and start is None  # the simplest prior is enough to get near
         theta = np.array([c.b for c in own] + [c.g for c in own] + [p.zeta for p in pairs])
         each = zip(moments(theta), tracked(blocks, "functions"), strict=True)
-        step = np.concatenate([block.propose(own, step_size, is_rough) for own, block in each])
+        step = np.concatenate([block.propose(own, step_size, is_simple) for own, block in each])
         length = float(np.linalg.norm(step))
-        if converged := not is_rough and distance_left(length, before) ** 2 < tolerance:
+        if converged := not is_simple and distance_left(length, before) ** 2 < tolerance:
             break
-        step_size, last, before = aitken(step_size, last, step), None if is_rough else step, length
+        step_size, last, before = aitken(step_size, last, step), None if is_simple else step, length
         for block in blocks:
             block.advance(step_size)
     fits = [c.drift for c in own] + [c.log_variance for c in own] + [p.fit for p in pairs]
